@@ -22,7 +22,7 @@ JOBS = {
     "Episodes and the browser": ["environment", "browser", "sites", "app_check", "arena"],
     "Running and scoring agents": ["rollout", "suites", "graders", "revisions", "cluster"],
     "Agents and rankers": ["agents", "rankers", "llm"],
-    "World models and previews": ["world_models", "previews", "training", "servers"],
+    "World models, previews and the guard": ["world_models", "previews", "guarding", "training", "servers"],
     "Data and the store": ["datasets", "store", "exploration", "safety"],
     "Measuring": ["evaluation", "judges", "reports"],
     "Mirrors, new tasks and improving": ["mirror", "taskgen", "improvement"],

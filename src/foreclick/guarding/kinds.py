@@ -34,7 +34,7 @@ _READS_ALONE = re.compile(
     r"m?search|query|find|look ?up|suggest|auto ?complete|preview|validate|mark(?:up|down)"
 )
 _READS_SOMETHING = re.compile(
-    rf"(?:get|list|load|fetch|view|show|count|{_READS_ALONE.pattern})\b|.* (?:query|search|preview)$"
+    rf"(?:get|list|index|load|fetch|view|show|count|{_READS_ALONE.pattern})\b|.* (?:query|search|preview)$"
 )
 _DRAFT = re.compile(r"\b(?:auto ?saves?|drafts?|stash\w*)\b|^lock$")
 _OF_A_DRAFT = frozenset({"save", "update", "create", "put", "set", "store", "sync", "lock", "edit"})

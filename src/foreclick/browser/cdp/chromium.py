@@ -143,6 +143,11 @@ async def run_chromium(
             await asyncio.to_thread(_wait_for_exit, keeper)
 
 
+def flags_for(*, headless: bool) -> list[str]:
+    has_no_sandbox = os.geteuid() == 0 or _has_agreed_to_no_sandbox()
+    return [*_FLAGS, *(_HEADLESS if headless else ()), *["--no-sandbox"] * has_no_sandbox]
+
+
 def _has_agreed_to_no_sandbox() -> bool:
     return os.environ.get(NO_SANDBOX, "").strip().lower() not in ("", "0", "false", "no", "off")
 
@@ -217,9 +222,7 @@ def _start(
     program: list[str], headless: bool, pipe: socket.socket, log: IO[bytes], kept_open: Sequence[int]
 ) -> subprocess.Popen[bytes]:
     profile = tempfile.mkdtemp(prefix="foreclick-profile-")
-    flags = [*_FLAGS, *(_HEADLESS if headless else ()), f"--user-data-dir={profile}"]
-    if os.geteuid() == 0 or _has_agreed_to_no_sandbox():
-        flags.append("--no-sandbox")
+    flags = [*flags_for(headless=headless), f"--user-data-dir={profile}"]
     command = ["/bin/sh", "-c", _KEEPER, profile, *program, *flags]
     # In a session of its own, so that Ctrl-C reaches us first and `kill 0` reaches nothing else.
     return subprocess.Popen(
