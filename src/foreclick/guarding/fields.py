@@ -30,7 +30,7 @@ _ACCOUNT = re.compile(r"(?<=://)[^/?#]*@")
 
 def pairs_of(request: PausedRequest) -> Pairs:
     """List the body's fields, and then the query's. JSON's are named by their paths, such as "items.0.id"."""
-    query = parse_qsl(urlsplit(request.url).query, keep_blank_values=True)
+    query = query_of(request.url)
     pairs = [*islice(_in_body(request.body[:MAX_BODY_CHARS], request.content_type), MAX_FIELDS + 1), *query]
     if len(pairs) > MAX_FIELDS or len(request.body) > MAX_BODY_CHARS:
         return [
@@ -38,6 +38,10 @@ def pairs_of(request: PausedRequest) -> Pairs:
             (UNREAD, f"The rest of its {len(request.body):,} characters was not read."),
         ]
     return pairs
+
+
+def query_of(url: str) -> Pairs:
+    return parse_qsl(urlsplit(url).query, keep_blank_values=True)
 
 
 def last_name(path: str) -> str:
