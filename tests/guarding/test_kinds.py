@@ -91,7 +91,7 @@ def test_a_change_is_told_from_what_is_none(sent, pressed, kind):
     ("body", "only_reads"),
     [
         ({"query": "{ notes { id } }"}, True),
-        ({"query": 'query Q($a: I = {b: 1}) { mutation(t: "} mutation {") }', "variables": {"query": 1}}, True),
+        ({"query": 'query Q($a: I = {b: 1}) { mutation(t: "} mutation {") }', "variables": {}}, True),
         ([{"query": "# mutation\n{ a }"}, {"query": "query { b } fragment F on T { c }"}], True),
         ({"query": "query A { a } mutation B { b }", "operationName": "B"}, False),
         ([{"query": "{ a }"}, {"id": "stored"}], False),

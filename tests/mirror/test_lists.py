@@ -13,7 +13,7 @@ from support.web import Reply
 
 from foreclick.sites.mirror.column_orders import sorted_by_header
 from foreclick.sites.mirror.documents import HttpReply, texts_of, tree_of
-from foreclick.sites.mirror.rules import PageEffect, RecordChange, Write
+from foreclick.sites.mirror.rules import PageEffect, RecordChange, WriteRule
 
 
 def table_site(site):
@@ -73,8 +73,8 @@ def test_a_write_reaches_the_lists_of_the_records_own_parent(site, tmp_path):
     )
     leaving = {"record": record, "subject": "/", "location": "/oak/jobs", "lands_on": "/oak/jobs"}
     writes = (
-        Write(name="new", path="/new", variants=((row,),), **common),
-        Write(name="drop", path="/jobs/*", **leaving, **common),
+        WriteRule(name="new", path="/new", variants=((row,),), **common),
+        WriteRule(name="drop", path="/jobs/*", **leaving, **common),
     )
     visitor.mirror.rules = visitor.mirror.rules.model_copy(update={"writes": writes})
     visitor.ask("/new", title="Sweep")

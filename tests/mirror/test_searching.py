@@ -10,7 +10,7 @@ from support.web import redirect
 
 from foreclick.mirror.evidence import Capture, Gap
 from foreclick.sites.mirror.addresses import address_of
-from foreclick.sites.mirror.rules import Counter, PageTemplate, Write
+from foreclick.sites.mirror.rules import Counter, PageTemplate, WriteRule
 
 
 def tracker(site, method, views, key="view"):
@@ -75,7 +75,7 @@ def test_a_word_that_was_never_searched_for_is_found(site, tmp_path, method, key
     address = f"/index.php?{key}={show}&id=${{{{new.id}}}}"
     made = PageTemplate(address=address, type="text/html", markup="<h1>${{title}}</h1>")
     fields = {"fields": ("title",), "typed": ("title",), "counters": {"new.id": Counter(start="7")}}
-    rule = Write(name="new", evidence=("none",), method="POST", path="/new", creates=(made,), **fields)
+    rule = WriteRule(name="new", evidence=("none",), method="POST", path="/new", creates=(made,), **fields)
     visitor.mirror.rules = visitor.mirror.rules.model_copy(update={"writes": (rule,)})
     visitor.ask("/new", title="Kettle crash")
     assert ("Kettle crash" in search(visitor.text, "kettle"), search(visitor.titles, "kettle")) == (True, [])

@@ -17,7 +17,7 @@ from foreclick.core.tree import Tree
 from foreclick.sites.mirror.addresses import pairs_of, route_of
 from foreclick.sites.mirror.documents import HttpReply
 from foreclick.sites.mirror.http import Encoding
-from foreclick.sites.mirror.rules import Write
+from foreclick.sites.mirror.rules import WriteRule
 
 FILE = "evidence.sqlite"
 MAX_EVIDENCE_BYTES = 4 << 30
@@ -284,7 +284,7 @@ class TaskRow(Note):
 class Proposal(Note):
     """A language model's rule, which takes the place of the one that was derived."""
 
-    rule: Write
+    rule: WriteRule
 
 
 AnyNote = TypeVar("AnyNote", bound=Note)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -11,12 +12,12 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
 
 from foreclick.browser.cdp import Connection
-from foreclick.browser.network import short_address
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved
 from foreclick.core.loopback import HOST
 
 _PORT_FILE = "DevToolsActivePort"
+_ACCOUNT_AND_PATH = re.compile(r"(?<=://)(?:[^/?#]*@)?([^/?#]*).*")
 _CONNECT_SECONDS = 60  # Chrome may first ask its user.
 _FIX = (
     "Start it with --remote-debugging-port=9222 and a --user-data-dir of its own. "
@@ -27,7 +28,7 @@ _FIX = (
 @asynccontextmanager
 async def attach_to_chromium(where: str | int | Path) -> AsyncIterator[Connection]:
     """Connect until the block ends. `where` is a port, an http or ws address, or a profile's folder."""
-    name = short_address(str(where)).partition("/devtools/")[0]  # The rest lets anyone in.
+    name = _ACCOUNT_AND_PATH.sub(r"\1", str(where))  # The rest may let anyone in.
     try:
         address = await _socket_address(str(where))
         socket = await connect(
@@ -47,9 +48,7 @@ async def attach_to_chromium(where: str | int | Path) -> AsyncIterator[Connectio
         httpx.InvalidURL,
         WebSocketException,
     ):
-        raise ForeclickError(
-            f"No Chromium answers at {name if '://' in str(where) else where}. {_FIX}"
-        ) from None
+        raise ForeclickError(f"No Chromium answers at {name}. {_FIX}") from None
     unsent = asyncio.Queue[str]()
     connection = Connection(lambda message: unsent.put_nowait(json.dumps(message)))
     tasks = [asyncio.create_task(_read(socket, connection)), asyncio.create_task(_write(socket, unsent))]

@@ -19,7 +19,7 @@ from foreclick.mirror.lists import xpath_of
 from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.sites.mirror.documents import markup_of
 from foreclick.sites.mirror.folder import RULES, read_json
-from foreclick.sites.mirror.rules import MirrorRules, PageEffect, Write
+from foreclick.sites.mirror.rules import MirrorRules, PageEffect, WriteRule
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def propose_rules(
     return has_proposed
 
 
-def _ask(writer: Model, rule: Write, check: VerifierCheck, submission: Submission) -> Write | None:
+def _ask(writer: Model, rule: WriteRule, check: VerifierCheck, submission: Submission) -> WriteRule | None:
     changes = "\n".join(
         f"On {page}, {each.kind} at {xpath_of(each.old)}: {clip(markup_of(each.new), _CHARS_OF_A_CHANGE)}"
         for page, found in submission.changes.items()
@@ -83,7 +83,7 @@ def _ask(writer: Model, rule: Write, check: VerifierCheck, submission: Submissio
     reply = run_sync(complete_fitted(writer, question, _MAX_CHARS))
     try:
         effects = _EFFECTS.validate_json(tagged(reply.text, "effects") or "")
-        return Write(**{**dict(rule), "variants": (effects,), "basis": "inferred"}) if effects else None
+        return WriteRule(**{**dict(rule), "variants": (effects,), "basis": "inferred"}) if effects else None
     except ValidationError:
         log.warning("The model's effects for %s could not be read, so the rule stays.", rule.name)
         return None

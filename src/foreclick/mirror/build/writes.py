@@ -27,12 +27,12 @@ from foreclick.sites.mirror.addresses import (
     without_asides,
 )
 from foreclick.sites.mirror.documents import is_fragment, links_in, text_of
-from foreclick.sites.mirror.rules import FILTERS, SLOT, MirrorRules, PageTemplate, Write, names_in, slot
+from foreclick.sites.mirror.rules import FILTERS, SLOT, MirrorRules, PageTemplate, WriteRule, names_in, slot
 
 _AN_ORDER = re.compile(r"[A-Za-z][A-Za-z_-]{0,30}")
 
 
-def derive_writes(capture: Capture, rules: MirrorRules) -> Iterator[Write]:
+def derive_writes(capture: Capture, rules: MirrorRules) -> Iterator[WriteRule]:
     """Yield a rule for each kind of form. `rules` has the query keys that are ignored."""
     submissions = [Submission(each, capture) for each in capture.notes(Probe)]
     addresses = set(_addresses(capture) if submissions else ())
@@ -149,7 +149,7 @@ class _WriteBuilder:
         self._is_from_a_browser = bool(probe.record or probe.is_creation or not probe.kind)
         self._derivations = [Derivation(each, kind.slots[each], rules, is_literal) for each in self._all]
 
-    def rule(self, name: str, ids: CreatedIds, rivals: Sequence[Form], linked: Sequence[str]) -> Write:
+    def rule(self, name: str, ids: CreatedIds, rivals: Sequence[Form], linked: Sequence[str]) -> WriteRule:
         kind, form, reply = self._kind, self._first.form, self._first.probe.reply
         fields = {field.name: field for each in self._all for field in each.form.fields}
         typed = {name for each in self._all for name in each.probe.typed}
@@ -161,7 +161,7 @@ class _WriteBuilder:
         absent = (
             kind.pattern_of(self._first, probe.record.page) if probe.record and self._first.is_named else ""
         )
-        rule = Write(
+        rule = WriteRule(
             name=name,
             basis="observed" if len(self._all) > 1 else "inferred",
             evidence=tuple(each.probe.key for each in self._all),
@@ -210,7 +210,7 @@ class _WriteBuilder:
             "subject": kind.subject if reads or rule.record or "page.subject" in used else "",
             "reads": reads,
         }
-        return Write.model_validate(dict(rule) | needs)
+        return WriteRule.model_validate(dict(rule) | needs)
 
     def _orders(self, rivals: Sequence[Form]) -> dict[str, str]:
         """Hidden fields that say what is to be done."""

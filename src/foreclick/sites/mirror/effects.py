@@ -24,7 +24,7 @@ from foreclick.sites.mirror.rules import (
     SLOT,
     PageEffect,
     Values,
-    Write,
+    WriteRule,
     as_markup,
     as_pattern,
     names_in,
@@ -52,7 +52,7 @@ def reaches(effect: PageEffect, address: str, values: Values) -> bool:
 class PagePatcher:
     """Applies one write's effects to the tree of the page at `address`."""
 
-    def __init__(self, root: Element, address: str, rule: Write, values: Values) -> None:
+    def __init__(self, root: Element, address: str, rule: WriteRule, values: Values) -> None:
         self._root, self._address, self._rule, self._values = root, address, rule, values
         self._record = RecordPatcher(root, address, rule.record, values) if rule.record else None
         self._placed = (

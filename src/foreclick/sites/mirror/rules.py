@@ -80,7 +80,7 @@ class RecordChange(Record):
     is_gone: bool = False
 
 
-class Write(Rule):
+class WriteRule(Rule):
     """What a form or request changes. Of the `variants` seen, a page gets the one that fits it best."""
 
     method: str
@@ -209,7 +209,7 @@ class TextSearch(Rule):
 
 class MirrorRules(Record):
     ignored: Mapping[str, tuple[str, ...]] = {}  # By a path's shape or a route, keys that change nothing.
-    writes: tuple[Write, ...] = ()
+    writes: tuple[WriteRule, ...] = ()
     forwards: tuple[Forward, ...] = ()
     listings: tuple[Listing, ...] = ()
     searches: tuple[TextSearch, ...] = ()

@@ -38,7 +38,7 @@ from foreclick.sites.mirror.rules import (
     MirrorRules,
     TextSearch,
     Values,
-    Write,
+    WriteRule,
     as_markup,
     names_in,
     render,
@@ -49,7 +49,7 @@ RESULTS = "<!--results-->"  # In a page's template, it stands where the results 
 _MOST_RESULTS, _BEFORE, _AFTER = 100, 60, 140
 
 Pages = Callable[[str], HttpReply | None]
-Writes = Sequence[tuple[Write, Values]]
+Writes = Sequence[tuple[WriteRule, Values]]
 
 
 class Result(NamedTuple):
@@ -252,7 +252,7 @@ class _SearchQuery:
                     alike = (to for to in links if any(is_sibling(to, each) for each in known))
                     yield Result(holder, next(alike, ""))
 
-    def _pages_of(self, rule: Write, values: Values) -> list[str]:
+    def _pages_of(self, rule: WriteRule, values: Values) -> list[str]:
         """The pages that a write made or changed, and those that a link with the words then led to."""
         effects = (effect.page for variant in rule.variants for effect in variant)
         changed = (*(rule.record.pages if rule.record else ()), slot("page.subject"), *effects)
@@ -264,11 +264,11 @@ class _SearchQuery:
         return list(dict.fromkeys(map(record_address, addresses)))
 
 
-def _typed(rule: Write, values: Values) -> list[str]:
+def _typed(rule: WriteRule, values: Values) -> list[str]:
     return [" ".join(text.split()) for name in rule.typed if (text := values.get(name, "")).strip()]
 
 
-def _page_name(rule: Write, values: Values) -> str:
+def _page_name(rule: WriteRule, values: Values) -> str:
     """The words of a new page's address, if no field gave them. A wiki names its pages so."""
     template = rule.creates[0].address if rule.creates else ""
     if any(name in rule.typed or name.startswith("new.") for name in names_in(template)):

@@ -52,7 +52,7 @@ class MirrorState(NamedTuple):
     has_notice: bool = False  # The last write's message has yet to be shown.
 
 
-class Answer(NamedTuple):
+class MirrorAnswer(NamedTuple):
     reply: HttpReply
     standing: Standing
     state: MirrorState
@@ -66,21 +66,21 @@ class MirrorSite:
         self._spellings = OtherSpellings(self.rules, self.recorded)
         self._searches = Searches(self.rules, self.recorded)
 
-    def answer(self, state: MirrorState, request: HttpRequest) -> Answer:
+    def answer(self, state: MirrorState, request: HttpRequest) -> MirrorAnswer:
         answer = self._look_up(state, request.address if request.reads else request.as_read)
         if not answer or (answer.reply.status, answer.standing) == (404, "derived"):
             answer = self._write(state, request) or answer
         if answer:
             return answer
         page = _NOT_CAPTURED.format(html.escape(f"{request.method} {request.address}"))
-        return Answer(HttpReply(404, HTML, page.encode()), "not-captured", state)
+        return MirrorAnswer(HttpReply(404, HTML, page.encode()), "not-captured", state)
 
     # Reading
 
-    def _look_up(self, state: MirrorState, address: str) -> Answer | None:
+    def _look_up(self, state: MirrorState, address: str) -> MirrorAnswer | None:
         """Answer a read as it stands, or else without the keys that do not matter, or else as a search."""
 
-        def read(state: MirrorState, address: str) -> Answer | None:
+        def read(state: MirrorState, address: str) -> MirrorAnswer | None:
             return next(filter(None, (self._read(state, each) for each in self._spellings.of(address))), None)
 
         def page(address: str) -> HttpReply | None:
@@ -90,18 +90,18 @@ class MirrorSite:
         is_derived = whole and (state.writes or not self.recorded.reply(address, ""))
         texts = self._texts if is_derived and WORDS in address else None
         if is_derived and (rows := page(whole)) and (shown := table_page(address, whole, rows, texts)):
-            return Answer(shown, "derived", state)
+            return MirrorAnswer(shown, "derived", state)
         answer = read(state, address)
         found = self._searches.answer(address, answer.reply if answer else None, page, state.writes)
         found = found or (None if answer else sorted_by_header(address, self._addresses, page))
-        return Answer(found, "derived", state) if found else answer
+        return MirrorAnswer(found, "derived", state) if found else answer
 
-    def _read(self, state: MirrorState, address: str) -> Answer | None:
+    def _read(self, state: MirrorState, address: str) -> MirrorAnswer | None:
         ends = ((each, (each.rule.location, each.rule.arrives_at)) for each in reversed(state.writes))
         landed = next((each for each, own in ends if address in map(each.address, own)), None)
         return (landed and self._landing(state, landed, address)) or self._page(state, address)
 
-    def _landing(self, state: MirrorState, written: AppliedWrite, address: str = "") -> Answer | None:
+    def _landing(self, state: MirrorState, written: AppliedWrite, address: str = "") -> MirrorAnswer | None:
         """The page that a write led to, with its message the first time."""
         pages = (written.address(written.rule.lands_on) or address, written.values.get("page.subject", ""))
         answers = (
@@ -114,28 +114,28 @@ class MirrorSite:
             return answer
         root = tree_of(answer.reply)
         PagePatcher(root, page, *written).apply([written.rule.notice])
-        return Answer(reply_of(root, answer.reply), "derived", state._replace(has_notice=False))
+        return MirrorAnswer(reply_of(root, answer.reply), "derived", state._replace(has_notice=False))
 
-    def _page(self, state: MirrorState, address: str) -> Answer | None:
+    def _page(self, state: MirrorState, address: str) -> MirrorAnswer | None:
         plain, writes = self.rules.plain(address), state.writes
         for at, written in reversed(list(enumerate(writes))):
             if written.has_deleted(plain):
-                return Answer(HttpReply(404, HTML, _GONE), "derived", state)
+                return MirrorAnswer(HttpReply(404, HTML, _GONE), "derived", state)
             template = written.template_for(address) or written.template_for(plain)
             if template and not (written.rule.record and self.recorded.reply(address, plain)):
                 created = _filled(template, written.values)
-                return Answer(
+                return MirrorAnswer(
                     _patched(created, written.address(template.address), writes[at + 1 :]), "derived", state
                 )
         query = next(filter(None, (ListQuery.of(each, plain) for each in self.rules.listings)), None)
         if query and self._has_changed(query.listing, writes) and (listed := self._listed(query, writes)):
-            return Answer(listed, "derived", state)
+            return MirrorAnswer(listed, "derived", state)
         if reply := self.recorded.reply(address, plain):
             patched = _patched(reply, plain, writes, partial(self._twin_of, plain, reply))
-            return Answer(patched, "recorded" if patched is reply else "derived", state)
+            return MirrorAnswer(patched, "recorded" if patched is reply else "derived", state)
         forwarded = filter(None, (_forwarded(each, address) for each in self.rules.forwards))
         reply = (query and self._listed(query, writes)) or next(forwarded, None)
-        return Answer(reply, "derived", state) if reply else None
+        return MirrorAnswer(reply, "derived", state) if reply else None
 
     def _twin_of(self, address: str, reply: HttpReply, written: AppliedWrite) -> str:
         """Return a list that a new record joins, and that had just the rows that this one has."""
@@ -205,7 +205,7 @@ class MirrorSite:
 
     # Writing
 
-    def _write(self, state: MirrorState, request: HttpRequest) -> Answer | None:
+    def _write(self, state: MirrorState, request: HttpRequest) -> MirrorAnswer | None:
         """A link may act too, or lead to a page that only a rule knows."""
         finder = RuleFinder(self.rules.writes, lambda address: self._tree(state, address), self._addresses)
         if not (found := finder.find(request, state.writes)):
@@ -222,7 +222,7 @@ class MirrorSite:
             return answer._replace(standing="derived", headers=headers)
         reply = _filled(rule.reply, values) if rule.reply else HttpReply(200)
         reply = reply._replace(status=rule.status, location=render(rule.location, values))
-        return Answer(reply, "derived", state, headers)
+        return MirrorAnswer(reply, "derived", state, headers)
 
     def _tree(self, state: MirrorState, address: str) -> Element | None:
         answer = self._read(state._replace(has_notice=False), address) if address else None

@@ -33,14 +33,22 @@ from foreclick.sites.mirror.documents import (
 from foreclick.sites.mirror.effects import fit_of, reaches
 from foreclick.sites.mirror.http import HttpRequest
 from foreclick.sites.mirror.records import folded, ids_held_by, names_record
-from foreclick.sites.mirror.rules import Counter, PageTemplate, Values, Write, as_pattern, names_in, render
+from foreclick.sites.mirror.rules import (
+    Counter,
+    PageTemplate,
+    Values,
+    WriteRule,
+    as_pattern,
+    names_in,
+    render,
+)
 
 _FLAGS = ("1", "true", "yes")
 _PAGES_WITH_A_FORM, _LISTS, _SHARED_FIELDS = 6, 40, 0.4
 
 
 class AppliedWrite(NamedTuple):
-    rule: Write
+    rule: WriteRule
     values: Values
 
     def address(self, template: str) -> str:
@@ -73,7 +81,7 @@ class RuleFinder:
     """`read` gives a page as the mirror has it now, and `recorded` has the addresses of the recording."""
 
     def __init__(
-        self, rules: Sequence[Write], read: Callable[[str], Element | None], recorded: Sequence[str]
+        self, rules: Sequence[WriteRule], read: Callable[[str], Element | None], recorded: Sequence[str]
     ) -> None:
         self._rules, self._read, self._recorded = rules, cache(read), recorded
         self._has_named_pages = any(each.absent for each in rules)
@@ -82,7 +90,7 @@ class RuleFinder:
         """A rule for a name that is not taken comes first, and then one for a record that is there."""
         fields = {name: writable(value) for name, value in request.all_fields.items()}
 
-        def distance(rule: Write) -> tuple[int, ...]:
+        def distance(rule: WriteRule) -> tuple[int, ...]:
             is_for_any = not (rule.record and rule.record.key)
             return not rule.absent, is_for_any, len(fields.keys() ^ set(rule.fields)), rule.path.count("*")
 
@@ -92,7 +100,7 @@ class RuleFinder:
                 return AppliedWrite(self._for_its_list(rule, values), values)
         return None
 
-    def _for_its_list(self, rule: Write, values: Values) -> Write:
+    def _for_its_list(self, rule: WriteRule, values: Values) -> WriteRule:
         """A write that led to its record's list does so too where another parent's list has the record."""
         record, usual = rule.record, address_of(render(rule.lands_on, values))
         if not (record and rule.location and rule.lands_on) or names_in(rule.lands_on) or rule.is_idle:
@@ -109,7 +117,7 @@ class RuleFinder:
         return rule
 
     def find_beside(
-        self, found: Write, request: HttpRequest, earlier: Sequence[AppliedWrite]
+        self, found: WriteRule, request: HttpRequest, earlier: Sequence[AppliedWrite]
     ) -> AppliedWrite | None:
         """Return the comment that was typed into a form, where `found` is for another of its buttons."""
         if not found.record or found.record.is_unlisted or found.is_idle:
@@ -123,7 +131,7 @@ class RuleFinder:
                 return AppliedWrite(rule, values)
         return None
 
-    def _path_values(self, rule: Write, request: HttpRequest) -> Values | None:
+    def _path_values(self, rule: WriteRule, request: HttpRequest) -> Values | None:
         """None if the path is not the rule's. The name of a wiki's page may have slashes."""
         if fits(path := path_of(request.address), rule.path):
             return path_values(path)
@@ -136,7 +144,7 @@ class RuleFinder:
         return {f"path.{at}": part for at, part in enumerate(parts) if part} if is_a_name else None
 
     def _values(
-        self, rule: Write, request: HttpRequest, fields: Values, earlier: Sequence[AppliedWrite]
+        self, rule: WriteRule, request: HttpRequest, fields: Values, earlier: Sequence[AppliedWrite]
     ) -> Values | None:
         values = {**fields, **(self._path_values(rule, request) or {})}
         values |= {
@@ -172,7 +180,7 @@ class RuleFinder:
         created = (each.address(page.address) for each in earlier for page in each.rule.creates)
         return next((each for each in (*self._recorded, *created) if fits(each, pattern)), pattern)
 
-    def _is_free(self, rule: Write, values: Values, form: Element | None) -> bool:
+    def _is_free(self, rule: WriteRule, values: Values, form: Element | None) -> bool:
         """A site may answer for a name that is not taken with a page, but its form is blank."""
         page = address_of(render(rule.absent, values))
         if _spelling(page) in map(_spelling, rule.taken) or (
@@ -188,7 +196,7 @@ class RuleFinder:
         return self._read(page) is None or (is_blank and is_usual)
 
     def _is_listed(
-        self, rule: Write, request: HttpRequest, values: Values, earlier: Sequence[AppliedWrite]
+        self, rule: WriteRule, request: HttpRequest, values: Values, earlier: Sequence[AppliedWrite]
     ) -> bool:
         """A record whose own page the mirror lacks can still be deleted from its list."""
         if not (record := rule.record) or not record.key:
@@ -202,7 +210,7 @@ class RuleFinder:
                     return not any(each.has_deleted(request.address) for each in earlier)
         return False
 
-    def _forms(self, rule: Write, request: HttpRequest, values: Values) -> Iterator[Element]:
+    def _forms(self, rule: WriteRule, request: HttpRequest, values: Values) -> Iterator[Element]:
         """The forms that send to this address, or else those of scripts, on the first page that has any."""
         if rule.method == "GET" and (rule.is_idle or not rule.typed):
             return
@@ -252,7 +260,7 @@ def _is_like_list(address: str, other: str) -> bool:
     return is_near and route_pairs(address) == route_pairs(other) and POSTED not in address
 
 
-def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
+def _accepts(rule: WriteRule, request: HttpRequest, fields: Values) -> bool:
     """What the source says to a record with no text at all was never seen."""
     if rule.method != request.method.replace("HEAD", "GET"):
         return False
@@ -269,7 +277,7 @@ def _accepts(rule: Write, request: HttpRequest, fields: Values) -> bool:
     )
 
 
-def _has_its_fields(rule: Write, request: HttpRequest, fields: Values) -> bool:
+def _has_its_fields(rule: WriteRule, request: HttpRequest, fields: Values) -> bool:
     """A link must be just the rule's. Under another parent, a form must be much the same."""
     own = set(rule.fields)
     if rule.method == "GET" and not rule.typed:
@@ -290,7 +298,7 @@ def _likeness(form: Element, fields: Values) -> tuple[int, int]:
     return len(held.keys() & fields.keys()), sum(fields.get(name) == value for name, value in held.items())
 
 
-def _with_old_values(rule: Write, values: dict[str, str], form: Element | None) -> Values:
+def _with_old_values(rule: WriteRule, values: dict[str, str], form: Element | None) -> Values:
     """Add what the form held, and the labels of its choices. Another record's form may have other ones."""
     controls = [each for each in controls_of(form) if each.get("name")] if form is not None else []
     shown = {e.get("name"): type_of(e) for e in controls if type_of(e) not in (*BUTTONS, "file", "password")}
