@@ -14,11 +14,13 @@ from foreclick.cli.serve import WorldModelName
 
 _LINES = {
     "Playwright": 'browser = await playwright.chromium.connect_over_cdp("{cdp}")',
-    "Playwright MCP": "npx @playwright/mcp --cdp-endpoint {cdp} --timeout-action {wait}",
+    "Playwright MCP": "npx @playwright/mcp --cdp-endpoint {cdp} --timeout-action {wait} "
+    "--timeout-navigation {wait}",
     "browser-use": 'Browser(cdp_url="{cdp}")',
     "agent-browser": "export AGENT_BROWSER_CDP={cdp}",
     "Chrome DevTools MCP": "npx chrome-devtools-mcp --wsEndpoint {cdp}",
     "Stagehand 3": 'localBrowserLaunchOptions: {{ cdpUrl: "{cdp}" }}',
+    "Stagehand 4, only with --attach": 'await localBrowser.connect({{ cdpUrl: "{cdp}" }})',
 }
 _SPARE_SECONDS = 30  # An agent should wait longer for its click than the guard does for an answer.
 

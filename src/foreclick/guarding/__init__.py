@@ -143,7 +143,8 @@ async def guard(
         except Refused as refusal:
             raise ForeclickError(f"That is no whole Chromium, or it has exited: {refusal}.") from None
         commands = AgentCommands(targets, is_recording=recorder is not None)
-        cdp = await stack.enter_async_context(relaying(connection, commands.forewarn, port, token))
+        cdp = await stack.enter_async_context(relaying(connection, commands, port, token))
+        holder.relay_address = cdp
         if url:
             await open_first_tab(connection.root, targets, url, saved, settings.stubs)
         yield Guarded(cdp, page, rulings, connection)

@@ -54,7 +54,7 @@
     };
   };
 
-  let press = null, edited = null, notice = null;
+  let press = null, edited = null, notice = null, waiting = null;
   const unchanged = new WeakSet(); // Edited, with their `change` still to come.
   const controlIn = (event) => {
     const path = event.composedPath().filter((each) => each instanceof Element);
@@ -109,6 +109,13 @@
   };
   for (const [type, listener] of Object.entries(listeners)) addEventListener(type, listener, true);
 
+  const addBar = (text, inset, colour) => {
+    const bar = Object.assign(document.createElement("div"), { role: "alert", textContent: text });
+    bar.style.cssText = `all: initial; position: fixed; inset: ${inset}; z-index: 2147483647; padding: 10px 16px; ` +
+      `font: 15px system-ui; color: #fff; background: ${colour}; pointer-events: none`;
+    return (document.querySelector("dialog:modal") ?? document.body ?? document.documentElement).appendChild(bar);
+  };
+
   globalThis[Symbol.for(name)] = {
     controlAt(x, y) {
       const element = document.elementFromPoint(x, y)?.closest(CONTROLS);
@@ -118,10 +125,11 @@
     isStillTyping: () => edited !== null && edited.matches(":focus"),
     show(text) {
       notice?.remove();
-      notice = Object.assign(document.createElement("div"), { role: "alert", textContent: text });
-      notice.style.cssText = "all: initial; position: fixed; inset: 0 0 auto; z-index: 2147483647; padding: 10px 16px; " +
-        "font: 15px system-ui; color: #fff; background: #9b1c1c; pointer-events: none";
-      (document.querySelector("dialog:modal") ?? document.body ?? document.documentElement).append(notice);
+      notice = addBar(text, "0 0 auto", "#9b1c1c");
+    },
+    showWaiting(text) {
+      waiting?.remove();
+      waiting = text ? addBar(text, "auto 0 0", "#1e3a5f") : null;
     },
     leave() {
       notice?.remove();

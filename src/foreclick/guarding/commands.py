@@ -11,6 +11,7 @@ from foreclick.browser.cdp import Json
 from foreclick.guarding.action import AgentAction
 from foreclick.guarding.tab import GuardedTab
 from foreclick.guarding.targets import Targets
+from foreclick.guarding.wording import WAITING
 
 _CLICKS = re.compile(r"\.(?:click|requestSubmit)\(")
 _EDITS = re.compile(r"\.(?:selectOptions?|fill|dispatchEvent)\(")
@@ -26,6 +27,7 @@ class AgentCommands:
         self._targets, self._is_recording = targets, is_recording
 
     async def forewarn(self, target: str, command: Json) -> None:
+        """Gets a command and its target's id before Chromium does."""
         method, given = command["method"], command.get("params")
         given = given if isinstance(given, dict) else {}
         if method in _CLOSING and self._is_recording:
@@ -35,6 +37,11 @@ class AgentCommands:
                 await self._navigate(tab, str(given.get("url")))
             elif await self._needs_reading(tab, method, given):
                 await tab.read()
+
+    def why_unanswered(self, target: str) -> str:
+        """Empty unless the guard is the cause."""
+        tab = self._targets.tab_of(target)
+        return WAITING if tab and (tab.held_pages or tab.undecided) else ""
 
     async def _navigate(self, tab: GuardedTab, url: str) -> None:
         """An address that the page has only in links that act is no safer for being typed."""

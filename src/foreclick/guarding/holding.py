@@ -5,7 +5,7 @@ import base64
 import json
 import logging
 from collections.abc import Callable, Collection, Coroutine
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from html import escape
 from http import HTTPStatus
@@ -64,6 +64,7 @@ class WriteHolder:
         self, root: Session, targets: Targets, decider: Decider, rulings: RulingLog, settings: HoldingSettings
     ) -> None:
         self.on_refusal: Callable[[GuardedTab, Write], None] = lambda tab, write: None
+        self.relay_address: str | None = None
         self._root, self._targets, self._decider = root, targets, decider
         self._rulings, self._settings = rulings, settings
         self._authenticator = Authenticator(settings.access)
@@ -175,6 +176,9 @@ class WriteHolder:
         return "" if self._settings.is_attached or not origin_of(url) else await sandbox_refusal(url)
 
     def _hear_message(self, message: HeldMessage) -> None:
+        if message.url == self.relay_address:  # An agent in an extension is sending the guard a command.
+            message.decide("")
+            return
         tab = self._targets.tab_of(message.source)
         task = self._spawn(self._hold_message(message, *self._targets.action_in(tab)))
         if tab:
@@ -208,7 +212,8 @@ class WriteHolder:
             async with asyncio.timeout(0 if self._is_stopping else settings.seconds) as deadline:
                 self._deadlines.add(deadline)
                 write = await self._describe(contents, tab, action)
-                answer = await self._decider.decide(write)
+                with tab.waiting() if tab and write.kind == "change" else nullcontext():
+                    answer = await self._decider.decide(write)
         except Exception as error:
             answer = Answer(False, "error")
             if not deadline.expired():

@@ -3,8 +3,8 @@
 import asyncio
 import base64
 import io
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from secrets import token_hex
 from typing import Any
 
@@ -18,11 +18,11 @@ from foreclick.browser.secrets import Secrets
 from foreclick.core.types import Box, Observation
 from foreclick.guarding.action import AgentAction, PageReading
 from foreclick.guarding.controls import ReportedControl
-from foreclick.guarding.wording import REFUSED
+from foreclick.guarding.wording import REFUSED, WAITING
 
 ACTIONS = f"foreclick{token_hex(4)}"  # The name of the world in which actions.js runs, and of its binding.
 
-_READ_SECONDS, _ASK_SECONDS = 3, 1
+_READ_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 3, 1, 0.05
 _OUTLINE, _OUTLINE_PIXELS = "#e11d48", 4
 
 
@@ -40,7 +40,7 @@ class GuardedTab:
         self.loaded = asyncio.Event()
         self._secrets, self._frames = secrets, FrameSet(session, self.id)
         self._next_id = 1
-        self._actions = 0
+        self._actions = self._questions = 0
 
     @property
     def session(self) -> Session:
@@ -95,6 +95,22 @@ class GuardedTab:
         if top := self.top:
             top.send(in_our_world("show", text))
 
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Say on the page that a change waits. An agent that saw nothing happen would press again."""
+        self._questions += 1
+        timer = asyncio.get_running_loop().call_later(_AT_ONCE_SECONDS, self._show_waiting)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self._questions -= 1
+            self._show_waiting()
+
+    def _show_waiting(self) -> None:
+        if (top := self.top) and not (self._questions and self.held_pages):
+            top.send(in_our_world("showWaiting", WAITING * bool(self._questions)))
+
     async def picture(self, action: AgentAction | None) -> bytes | None:
         """Take one now. Chromium does this even while it holds a form."""
         try:
@@ -131,7 +147,7 @@ def in_our_world(function: str, *values: object) -> str:
 def _without_notice(tree: str) -> str:
     """Our own notice is no part of the site, so no model should learn it."""
     lines = tree.split("\n")
-    ours = {at for at, line in enumerate(lines) if REFUSED in line and at}
+    ours = {at for at, line in enumerate(lines) if (REFUSED in line or WAITING in line) and at}
     ours |= {at - 1 for at in ours if lines[at - 1].endswith("alert ''")}
     return "\n".join(line for at, line in enumerate(lines) if at not in ours)
 

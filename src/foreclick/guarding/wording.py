@@ -9,6 +9,10 @@ from foreclick.guarding.write import Write
 from foreclick.safety.masker import is_masked
 
 REFUSED = "Foreclick's guard refused"
+WAITING = (
+    "Foreclick's guard is holding this page's request until the user answers. Wait, and then look again. "
+    "Do not repeat the action, and do not leave or close the page."
+)
 
 _OF_DATA = "In the site's data"
 _MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 3, 4, 8
