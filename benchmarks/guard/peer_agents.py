@@ -234,5 +234,5 @@ PEERS = {
     "agent-browser": (AgentBrowser, "agent-browser"),
     "chrome-devtools-mcp": (DevToolsMcp, "Chrome DevTools MCP"),
     "stagehand-3": (Stagehand, "Stagehand 3"),
-    "stagehand": (Stagehand, "Stagehand 4"),
+    "stagehand": (Stagehand, "Stagehand 4, only with --attach"),
 }

@@ -1,16 +1,17 @@
-// Runs Stagehand with no model. The argument is the line that the guard printed, or for version 4 its address.
+// Runs Stagehand with no model. The argument is the line that the guard printed.
 // Each line of input is an action, and the tree that a model would get is printed after it.
 import { createInterface } from "node:readline";
 import * as stagehands from "@browserbasehq/stagehand";
 
 const { Stagehand, localBrowser } = stagehands, line = process.argv[2];
+const noModel = () => Promise.reject(Error("There is no model."));
 let stagehand, page;
 if (localBrowser) {
-  const browser = await localBrowser.connect({ cdpUrl: line });
-  stagehand = await Stagehand.create({ browser });
+  const browser = await eval(`(async () => ${line})()`);
+  stagehand = await Stagehand.create({ browser, model: { generate: noModel } });
   page = await browser.context.activePage();
 } else {
-  const llmClient = { type: "none", modelName: "none", createChatCompletion: () => Promise.reject(Error("No model.")) };
+  const llmClient = { type: "none", modelName: "none", createChatCompletion: noModel };
   stagehand = new Stagehand({ env: "LOCAL", disableAPI: true, verbose: 0, llmClient, ...eval(`({${line}})`) });
   await stagehand.init();
   page = stagehand.context.activePage();

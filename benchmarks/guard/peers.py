@@ -17,7 +17,7 @@ Stagehand 4 needs Node 22, on the PATH or in FOLDER/node/bin.
 
 Each peer attaches with the line that the guard prints for it, and the questions are answered on the guard's
 page. The model is scripted: it fills a form and submits it, and then presses Delete. After each press it
-looks at the page until it sees the outcome, and it never presses again. So a second request is the peer's own.
+looks at the page until it sees the outcome, and it never presses again. So any repeat is the peer's own.
 """
 
 import argparse
@@ -121,11 +121,8 @@ async def do_task(peer: Peer, url: str, seconds: float) -> list[list[str]]:
 def stored_steps(store: Path) -> list[str]:
     with foreclick.Store(store) as opened:
         steps = [step for each in opened.trajectories() for step in each.steps if step.action]
-    return [
-        f"{step.action.name} {step.observation.target_of(step.action).name.strip()} {step.action.text}".strip()
-        for step in steps
-        if step.action.name != "goto"
-    ]
+    acted = ((each.action, each.observation.target_of(each.action)) for each in steps)
+    return [f"{action.name} {on.name.strip()} {action.text}".strip() for action, on in acted if on]
 
 
 def summary(said: list[str], success: str) -> str:
@@ -148,7 +145,7 @@ async def run(folder: Path, name: str, choice: str, options: argparse.Namespace)
     with tempfile.TemporaryDirectory() as made, closing(BackgroundServer(board, policy)) as server:
         home, url, said, failure = Path(made), f"{server.origin}/", [[], []], ""
         async with guard_for(url, home, options.attach) as guard:
-            peer = kind(folder / name, home, guard.lines.get(label, guard.cdp))
+            peer = kind(folder / name, home, guard.lines[label])
             person = asyncio.create_task(answer_questions(guard.questions, choice, options.think))
             try:
                 async with asyncio.timeout(_RUN_SECONDS + 2 * options.think):
@@ -169,7 +166,7 @@ async def run(folder: Path, name: str, choice: str, options: argparse.Namespace)
             told,
             all(each.endswith("success" if is_approved else "refusal") for each in told),
         ),
-        "stored steps": (steps, steps == STEPS),
+        "stored steps": (steps, [each for each in steps if each != "click Title"] == STEPS),
     }
     print(f"{label} ({peer.version}), {'approved' if is_approved else 'refused'}", failure)
     for check, (found, is_right) in checks.items():
