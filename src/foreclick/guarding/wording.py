@@ -30,6 +30,8 @@ def gravest(writes: Sequence[Write]) -> Write:
 def headline(writes: Sequence[Write]) -> str:
     write = gravest(writes)
     subject = f'"{write.control}"' if write.control else "A request"
+    if all(each.method == "GET" for each in writes):  # It may as well open a page that asks first.
+        return f"{subject} may act at once{', and for good' * write.preview.irreversible}"
     return f"{subject} {'cannot be undone' if write.preview.irreversible else 'will send a change'}"
 
 
