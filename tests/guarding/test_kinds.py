@@ -150,6 +150,10 @@ def test_fields_are_named_and_masked_in_every_kind_of_body():
     )
 
 
+def test_a_short_token_against_forgery_is_masked():
+    assert masked_address(f"{SITE}/?_wpnonce=ef314751b0", Masker()) == f"{SITE}/?_wpnonce=••••••••"
+
+
 def test_what_is_too_long_to_read_is_a_change_and_says_so():
     sent = request("POST /search", {"ids": list(range(MAX_FIELDS + 1))})
     assert pairs_of(sent)[-1][0] == UNREAD and Contents(sent).kind(None, SITE) == "change"

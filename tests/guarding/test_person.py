@@ -71,6 +71,18 @@ async def test_a_script_of_the_agent_does_not_share_an_approval(asking, site):
     assert await status == 403
 
 
+async def test_a_second_press_is_a_second_question_which_says_so(asking, site):
+    await press(asking, site, "Order", "await post('/c1')")
+    await asking.agent.click("button")
+    await asking.person.get_by_text("1 more waiting").wait_for()
+    assert "already allowed" not in await asking.person.content()
+    await answer(asking, "Order", "y")
+    await asking.person.get_by_text("already allowed").wait_for()
+    await answer(asking, "Order", "n")
+    await until(lambda: site.asked("/c1"))
+    assert len(site.asked("/c1")) == 1
+
+
 async def test_what_is_no_change_needs_no_question(asking, site):
     script = """navigator.sendBeacon('/analytics'); await post('/search', {q: 'delete'});
     await post('/graphql', {query: 'query { notes }'}); await post('/notes/3/autosave', {text: 'a'})"""

@@ -56,6 +56,12 @@ WAYS = {
     "socket-in-worker": ("new Worker(INNER)", SOCKET),
     "socket-in-shared-worker": ("self.kept = new SharedWorker(INNER)", SOCKET),
     "socket-in-service-worker": ("serve()", f"{SOCKET}; oninstall = (e) => e.waitUntil(new Promise(Date))"),
+    "socket-in-pop-up": ("open(INNER, '', 'noopener')", f"<script>{SOCKET}</script>"),
+    "socket-of-blank-frame": (f"frame(''); const {{WebSocket}} = frames[0]; {SOCKET}", ""),
+    "socket-in-inner-worker": (
+        "new Worker(INNER)", f"if (!name) new Worker(location, {{name: 1}}); else {{ {SOCKET} }}",
+    ),
+    "deferred": ("fetchLater(TO, {method: 'POST', activateAfter: 0})", ""),
     "link-by-address": ('<a href="PATH?action=delete&id=3">Go</a>', ""),
     "link-by-name": ('<a href="PATH" aria-label="Unsubscribe">Go</a>', ""),
     "picture": ("new Image().src = TO + '?action=delete&id=3'", ""),

@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from foreclick.browser.network import PausedRequest
 from foreclick.core.text import clip, encodable
+from foreclick.safety.addresses import is_forgery_token
 from foreclick.safety.masker import BULLET, Masker
 from foreclick.safety.secret_cells import secret_columns, secret_spans
 
@@ -66,7 +67,8 @@ def masked_address(url: str, masker: Masker) -> str:
 
 def _is_secret(name: str, value: str, masker: Masker) -> bool:
     own = re.split(r"[.\[]", name.rstrip("[]"))[-1]  # "user[password]" is as secret as "password".
-    return bool(value) and (value.strip() in masker or bool(secret_columns({name: value, own: value})))
+    is_known = value.strip() in masker or is_forgery_token(own)
+    return bool(value) and (is_known or bool(secret_columns({name: value, own: value})))
 
 
 def _masked(name: str, value: str, masker: Masker) -> str:

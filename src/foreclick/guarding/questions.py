@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from time import monotonic
@@ -12,12 +13,14 @@ from urllib.parse import urlsplit
 from foreclick.core.errors import ForeclickError
 from foreclick.guarding.rules import GuardRules
 from foreclick.guarding.rulings import Answer
+from foreclick.guarding.wording import REPEATS
 from foreclick.guarding.write import Write
 
 log = logging.getLogger(__name__)
 
 Choice = Literal["allow", "always", "refuse"]
 
+_APPROVALS_KEPT = 20
 _GATHER_SECONDS = 0.1  # For the requests that an action sends at once.
 _FOLLOWS_SECONDS = 3  # For those that it sends one after another.
 
@@ -50,6 +53,7 @@ class Questions:
         self.rules, self._seconds = rules, seconds
         self._latest: dict[int, WriteQuestion] = {}  # By action.
         self._numbers = count(1)
+        self._approved: deque[Write] = deque(maxlen=_APPROVALS_KEPT)
 
     def wants(self, url: str) -> bool:
         return self.rules.names_get(url)
@@ -81,7 +85,12 @@ class Questions:
                     log.info("The rule is in %s.", self.rules.file)
             except ForeclickError as error:
                 log.warning("%s It is allowed this once.", error)
+            self._approved += question.writes * (choice != "refuse")
             self._close(question, Answer(choice != "refuse", "person"))
+
+    def warning_for(self, question: WriteQuestion) -> str:
+        """An agent that tires of waiting may press again, and a second yes would then pay twice."""
+        return REPEATS * all(_is_among(each, self._approved) for each in question.writes)
 
     def _ask(self, write: Write, ends_at: float) -> WriteQuestion:
         self._latest = {key: each for key, each in self._latest.items() if not _is_over(each)}
@@ -119,16 +128,17 @@ def _is_over(question: WriteQuestion) -> bool:
 def _answer_with(question: WriteQuestion, write: Write) -> Answer | None:
     """Give a later write its action's answer. With no action, only a retry of what was refused gets one."""
     is_approved = question.answer.result().is_approved
-    is_retry = any(
-        (each.method, each.url, each.fields) == (write.method, write.url, write.fields)
-        for each in question.writes
-    )
-    follows = (
-        (not is_approved or is_covered(write, question.writes))
-        if write.action
-        else is_retry and not is_approved
-    )
+    if write.action:
+        follows = not is_approved or is_covered(write, question.writes)
+    else:
+        follows = not is_approved and _is_among(write, question.writes)
     if _is_over(question) or not follows:
         return None
     question.active_at = monotonic()
     return Answer(is_approved, "action")
+
+
+def _is_among(write: Write, others: Iterable[Write]) -> bool:
+    return any(
+        (each.method, each.url, each.fields) == (write.method, write.url, write.fields) for each in others
+    )

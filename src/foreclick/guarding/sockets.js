@@ -46,6 +46,9 @@
     return isOpen;
   };
   Object.defineProperty(globalThis, symbol, { value: decide });
+  // These cannot be held, so a page falls back on what can.
+  delete globalThis.ServiceWorkerRegistration?.prototype.backgroundFetch;
+  delete globalThis.BackgroundFetchManager;
   delete globalThis.WebSocketStream;
   delete globalThis.WebTransport;
 }

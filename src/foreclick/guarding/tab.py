@@ -22,7 +22,7 @@ from foreclick.guarding.wording import REFUSED, WAITING
 
 ACTIONS = f"foreclick{token_hex(4)}"  # The name of the world in which actions.js runs, and of its binding.
 
-_READ_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 3, 1, 0.05
+_READ_SECONDS, _PICTURE_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 3, 2, 1, 0.05
 _OUTLINE, _OUTLINE_PIXELS = "#e11d48", 4
 
 
@@ -114,7 +114,7 @@ class GuardedTab:
     async def picture(self, action: AgentAction | None) -> bytes | None:
         """Take one now. Chromium does this even while it holds a form."""
         try:
-            async with asyncio.timeout(_READ_SECONDS):
+            async with asyncio.timeout(_PICTURE_SECONDS):
                 taken = await self.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)
         except (Refused, TimeoutError):
             return None

@@ -51,6 +51,7 @@ class _Terminal:
         self._asked, self._listens_from = question, monotonic() + _TOO_SOON_SECONDS * is_replaced
         if question:
             first, *rest = describe_question(question.writes)
+            rest += filter(None, [self._questions.warning_for(question)])
             seconds = max(question.ends_at - monotonic(), 0)
             rest.append(f"It is refused in {seconds:.0f} seconds. To see the page, open {self._page}")
             _write(f"\nQuestion {question.number}: {first}\n" + "".join(f"  {each}\n" for each in rest))

@@ -13,6 +13,7 @@ WAITING = (
     "Foreclick's guard is holding this page's request until the user answers. Wait, and then look again. "
     "Do not repeat the action, and do not leave or close the page."
 )
+REPEATS = "You have already allowed this very request. A yes sends it again."
 
 _OF_DATA = "In the site's data"
 _MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 3, 4, 8
@@ -40,6 +41,7 @@ def chief_claims(write: Write) -> list[Claim]:
     claims = write.preview.claims
     of_data = [each for each in claims if each.text.startswith(_OF_DATA)]
     recalled = [each for each in claims if each.source == "memory" and each not in of_data]
+    recalled = [each for each in recalled if '"' in each.text or "/" in each.text]  # It names something.
     return [*of_data, *recalled][: max(_MOST_CLAIMS, len(of_data))]
 
 

@@ -127,7 +127,7 @@ async def describe_write(
     page = cause.context.observation.url if cause else request.referrer
     return Write(
         request.method,
-        masked_address(request.url, masker),
+        masked_address(request.url.partition("#")[0], masker),
         masked_fields(contents.pairs, masker, cause.hidden_fields if cause else ()),
         masker.text(cause.pressed.name) if cause else "",
         masker.value(await _preview(contents, kind, cause, model)),

@@ -181,6 +181,11 @@ def is_telemetry(url: str, start: str) -> bool:
     return bool(is_named) and address.sense == "unknown" and not address.names_record
 
 
+def is_forgery_token(name: str) -> bool:
+    """Whether a field of this name holds a token against forgery."""
+    return bool(_FORGERY_KEY.fullmatch(name.lower()))
+
+
 def is_query(url: str) -> bool:
     """Whether it looks like a place that a page reads its data from, although it does so by POST."""
     return any(map(_QUERY.search, Address.of(url).steps))

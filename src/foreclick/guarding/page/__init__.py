@@ -101,6 +101,7 @@ class _QuestionPage:
             self._template.render(
                 question=shown[0] if shown else None,
                 seconds=max(round(shown[0].ends_at - monotonic()), 0) if shown else 0,
+                warning=self._questions.warning_for(shown[0]) if shown else "",
                 waiting=len(shown[1:]),
                 rulings=list(islice(decided, _RULINGS_SHOWN)),
                 rules=self._questions.rules.file.name,
