@@ -1,6 +1,8 @@
 """The words of a question for a person, and of a refusal for an agent."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from foreclick.core.text import clip, legible
 from foreclick.core.types import Claim
@@ -16,7 +18,8 @@ WAITING = (
 REPEATS = "You have already allowed this very request. A yes sends it again."
 
 _OF_DATA = "In the site's data"
-_MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 3, 4, 8
+_LIKELY = 0.7
+_MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 2, 4, 8
 _LINE_CHARS = 200
 
 
@@ -37,12 +40,17 @@ def headline(writes: Sequence[Write]) -> str:
 
 
 def chief_claims(write: Write) -> list[Claim]:
-    """Choose what is worth reading: what happens to the data, and what this site has shown before."""
+    """Choose what is worth reading: what happens to the data, or else what this site has shown before."""
     claims = write.preview.claims
-    of_data = [each for each in claims if each.text.startswith(_OF_DATA)]
-    recalled = [each for each in claims if each.source == "memory" and each not in of_data]
-    recalled = [each for each in recalled if '"' in each.text or "/" in each.text]  # It names something.
-    return [*of_data, *recalled][: max(_MOST_CLAIMS, len(of_data))]
+    if of_data := [
+        each for each in claims if each.text.startswith(_OF_DATA) and "something" not in each.text
+    ]:
+        return of_data
+    recalled = (each for each in claims if each.source == "memory" and each.probability >= _LIKELY)
+    named = [
+        replace(each, text=f"Afterwards: {each.text}") for each in recalled if re.search('["/]', each.text)
+    ]
+    return [*(each for each in claims if each.text.startswith(_OF_DATA)), *named[:_MOST_CLAIMS]]
 
 
 def expectations(write: Write) -> list[tuple[str, str]]:
