@@ -45,6 +45,7 @@ class AgentCommands:
 
     async def _navigate(self, tab: GuardedTab, url: str) -> None:
         """An address that the page has only in links that act is no safer for being typed."""
+        await tab.wait_for_scripts()
         if self._is_recording:
             await tab.read()
         links = await tab.controls("linksTo", url)

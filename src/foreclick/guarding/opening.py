@@ -39,6 +39,7 @@ async def open_first_tab(root: Session, targets: Targets, url: str, login: Login
 
 
 async def _load(tab: GuardedTab, url: str) -> None:
+    await tab.wait_for_scripts()
     tab.loaded.clear()
     try:
         reply = await asyncio.wait_for(tab.session.send("Page.navigate", url=url), _ANSWER_SECONDS)

@@ -23,6 +23,7 @@ from foreclick.guarding.wording import REFUSED, WAITING
 ACTIONS = f"foreclick{token_hex(4)}"  # The name of the world in which actions.js runs, and of its binding.
 
 _READ_SECONDS, _PICTURE_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 3, 2, 1, 0.05
+_START_SECONDS = 20
 _OUTLINE, _OUTLINE_PIXELS = "#e11d48", 4
 
 
@@ -55,6 +56,12 @@ class GuardedTab:
     def begin(self, action: AgentAction) -> None:
         self.action, self.reading = action, None
         self._actions += 1
+
+    async def wait_for_scripts(self) -> None:
+        """A new tab that is sent to a page before it has taken our scripts runs that page's own first."""
+        if not self.top:
+            with suppress(Refused, TimeoutError):
+                await asyncio.wait_for(self.session.send("Page.getFrameTree"), _START_SECONDS)
 
     async def read(self) -> None:
         """Keep the whole tab as `reading`, unless it is slow or an action comes first."""
