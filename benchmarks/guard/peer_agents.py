@@ -37,13 +37,14 @@ class PeerFailed(Exception):
 
 
 class Peer:
-    """`installed` is its folder, `home` is a temporary one, and `line` is what the guard printed for it."""
+    """`installed` is its folder, `home` is a temporary one, and `lines` are those that the guard printed."""
 
+    label: ClassVar[str]  # That of its line.
     package: ClassVar[str]
     id_pattern: ClassVar[str]  # Finds an element's id in the page's text, given its {role} and {name}.
 
-    def __init__(self, installed: Path, home: Path, line: str) -> None:
-        self.installed, self.home, self.line = installed, home, line
+    def __init__(self, installed: Path, home: Path, lines: dict[str, str]) -> None:
+        self.installed, self.home, self.lines, self.line = installed, home, lines, lines[self.label]
         places = dict.fromkeys(("HOME", "TMPDIR", "AGENT_BROWSER_SOCKET_DIR", "BH_RUNTIME_DIR"), str(home))
         folders = (installed / "node_modules/.bin", installed.parent / "node/bin", os.environ["PATH"])
         self.settings = {"PATH": os.pathsep.join(map(str, folders)), **places, **QUIET}
@@ -79,6 +80,7 @@ class McpPeer(Peer):
 
 
 class PlaywrightMcp(McpPeer):
+    label = "Playwright MCP"
     package, id_pattern = "@playwright/mcp", r'{role} "{name}".*\[ref=(\w+)\]'
 
     async def open(self, url):
@@ -95,6 +97,7 @@ class PlaywrightMcp(McpPeer):
 
 
 class DevToolsMcp(McpPeer):
+    label = "Chrome DevTools MCP"
     package, id_pattern = "chrome-devtools-mcp", r'uid=(\w+) {role} "{name} ?"'
 
     async def open(self, url):
@@ -112,6 +115,7 @@ class DevToolsMcp(McpPeer):
 
 
 class AgentBrowser(Peer):
+    label = "agent-browser"
     package, id_pattern = "agent-browser", r'{role} "{name} ?" \[.*ref=(\w+)'
 
     async def start(self, stack, errors):
@@ -169,6 +173,7 @@ class ProgramPeer(Peer):
 
 
 class BrowserUse(ProgramPeer):
+    label = "browser-use"
     id_pattern = r'\[(\d+)\] {role} "{name}"'
 
     @property
@@ -194,6 +199,15 @@ class BrowserUse(ProgramPeer):
 class BrowserUse0(BrowserUse):
     id_pattern = r"(?i)\[(\d+)\]<(?:input[^>]*name={name}|{role}[^>]*>\s*{name})"
 
+    def command(self):
+        return (
+            "sh",
+            "-c",
+            f'{self.lines["browser-use 0, in its shell first"]}\nexec "$@"',
+            "sh",
+            *super().command(),
+        )
+
     async def open(self, url):
         return await self.call(navigate={"url": url})
 
@@ -207,7 +221,8 @@ class BrowserUse0(BrowserUse):
         return await self.call(click={"index": int(element)})
 
 
-class Stagehand(ProgramPeer):
+class Stagehand3(ProgramPeer):
+    label = "Stagehand 3"
     package, id_pattern = "@browserbasehq/stagehand", r"\[([\d-]+)\] {role}: {name}"
 
     def command(self):
@@ -226,13 +241,17 @@ class Stagehand(ProgramPeer):
         return await self.call(id=element, method="click", values=[])
 
 
-# By the name of its folder: each peer, and the name under which the guard prints its line.
+class Stagehand4(Stagehand3):
+    label = "Stagehand 4, only with --attach"
+
+
+# By the name of its folder.
 PEERS = {
-    "playwright-mcp": (PlaywrightMcp, "Playwright MCP"),
-    "browser-use": (BrowserUse, "browser-use"),
-    "browser-use-0": (BrowserUse0, "browser-use"),
-    "agent-browser": (AgentBrowser, "agent-browser"),
-    "chrome-devtools-mcp": (DevToolsMcp, "Chrome DevTools MCP"),
-    "stagehand-3": (Stagehand, "Stagehand 3"),
-    "stagehand": (Stagehand, "Stagehand 4, only with --attach"),
+    "playwright-mcp": PlaywrightMcp,
+    "browser-use": BrowserUse,
+    "browser-use-0": BrowserUse0,
+    "agent-browser": AgentBrowser,
+    "chrome-devtools-mcp": DevToolsMcp,
+    "stagehand-3": Stagehand3,
+    "stagehand": Stagehand4,
 }

@@ -13,7 +13,8 @@ FOLDER has a folder for each peer. Those that it lacks are left out. To install 
     python -m venv browser-use && browser-use/bin/pip install browser-use==1.0.12
     python -m venv browser-use-0 && browser-use-0/bin/pip install browser-use==0.13.8
 
-Stagehand 4 needs Node 22, on the PATH or in FOLDER/node/bin.
+Stagehand 4 needs Node 22, on the PATH or in FOLDER/node/bin. It also needs an extension, so it always
+runs with --attach.
 
 Each peer attaches with the line that the guard prints for it, and the questions are answered on the guard's
 page. The model is scripted: it fills a form and submits it, and then presses Delete. After each press it
@@ -34,7 +35,7 @@ from time import monotonic
 from typing import NamedTuple
 
 import httpx
-from peer_agents import PEERS, Peer, PeerFailed
+from peer_agents import PEERS, Peer, PeerFailed, Stagehand4
 from peer_app import ADDED, DELETED, Board
 
 import foreclick
@@ -50,7 +51,6 @@ _ERROR = re.compile(r"Error\b|[Tt]imed out|[Tt]imeout|Failed|failed")
 
 
 class RunningGuard(NamedTuple):
-    cdp: str
     lines: dict[str, str]
     questions: str
 
@@ -67,7 +67,7 @@ async def running_guard(url: str, home: Path, options: list[str]) -> AsyncIterat
         if not cdp:
             sys.exit(said)
         lines = dict(re.findall(r"^- (.+?): (.+)$", said, re.MULTILINE))
-        yield RunningGuard(cdp, lines, re.search(r"another browser at (\S+)", said)[1])
+        yield RunningGuard(lines, re.search(r"another browser at (\S+)", said)[1])
     finally:
         if process.returncode is None:
             process.terminate()
@@ -140,12 +140,12 @@ def summary(said: list[str], success: str) -> str:
 
 
 async def run(folder: Path, name: str, choice: str, options: argparse.Namespace) -> bool:
-    (kind, label), board, is_approved = PEERS[name], Board(), choice == "allow"
+    kind, board, is_approved = PEERS[name], Board(), choice == "allow"
     policy = "default-src 'self' 'unsafe-inline' data:"
     with tempfile.TemporaryDirectory() as made, closing(BackgroundServer(board, policy)) as server:
         home, url, said, failure = Path(made), f"{server.origin}/", [[], []], ""
-        async with guard_for(url, home, options.attach) as guard:
-            peer = kind(folder / name, home, guard.lines[label])
+        async with guard_for(url, home, options.attach or kind is Stagehand4) as guard:
+            peer = kind(folder / name, home, guard.lines)
             person = asyncio.create_task(answer_questions(guard.questions, choice, options.think))
             try:
                 async with asyncio.timeout(_RUN_SECONDS + 2 * options.think):
@@ -168,7 +168,7 @@ async def run(folder: Path, name: str, choice: str, options: argparse.Namespace)
         ),
         "stored steps": (steps, [each for each in steps if each != "click Title"] == STEPS),
     }
-    print(f"{label} ({peer.version}), {'approved' if is_approved else 'refused'}", failure)
+    print(f"{peer.label} ({peer.version}), {'approved' if is_approved else 'refused'}", failure)
     for check, (found, is_right) in checks.items():
         print(f"  {'ok   ' if is_right else 'WRONG'} {check}: {' | '.join(found) or 'none'}", flush=True)
     if options.verbose:

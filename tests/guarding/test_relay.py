@@ -8,6 +8,7 @@ import pytest
 from support.ways_to_write import until
 from websockets.asyncio.client import connect
 
+import foreclick
 from foreclick.guarding import relay
 from foreclick.guarding.wording import REFUSED, WAITING
 
@@ -83,3 +84,29 @@ async def test_an_agent_inside_the_browser_is_not_asked_about_its_commands(guard
         guarded.cdp,
     )
     assert "product" in reply["result"] and guarded.approver.writes == []
+
+
+async def test_a_click_is_stored_after_an_agent_has_sent_its_own_change_event(playwright, site, tmp_path):
+    form = site.serve(
+        "<form method=post action=/add><input name=t aria-label=Title><button>Add</button></form>"
+    )
+    async with foreclick.guard(form, approve=lambda write: True, headless=True, store=tmp_path) as guarded:
+        page = (await playwright.chromium.connect_over_cdp(guarded.cdp)).contexts[0].pages[0]
+        await page.get_by_label("Title").press_sequentially("Hi")
+        await page.get_by_label("Title").dispatch_event("change")
+        await page.get_by_role("button").click()
+    with foreclick.Store(tmp_path) as store:
+        [trajectory] = store.trajectories()
+    assert [each.action.name for each in trajectory.steps if each.action] == ["fill", "click"]
+
+
+async def test_a_new_tab_that_is_sent_on_at_once_has_its_sockets_held_from_the_first_line(guarded, site):
+    page = site.serve("<script>fetch('/send?is=' + encodeURIComponent(WebSocket.prototype.send))</script>")
+    async with connect(guarded.cdp, proxy=None) as socket:
+        for _ in range(4):
+            agent = Agent(socket)
+            tab = (await agent.send("Target.createTarget", url="about:blank"))["result"]
+            agent.session = (await agent.send("Target.attachToTarget", **tab, flatten=True))["result"]
+            await agent.send("Page.navigate", url=page)
+        await until(lambda: len(site.asked("/send")) == 4)
+    assert not any("native code" in each.query["is"] for each in site.asked("/send"))

@@ -17,6 +17,8 @@ _LINES = {
     "Playwright MCP": "npx @playwright/mcp --cdp-endpoint {cdp} --timeout-action {wait} "
     "--timeout-navigation {wait}",
     "browser-use": 'Browser(cdp_url="{cdp}")',
+    "browser-use 0, in its shell first": "export TIMEOUT_BrowserStateRequestEvent={seconds} "
+    "BROWSER_USE_CDP_TIMEOUT_S={seconds}",
     "agent-browser": "export AGENT_BROWSER_CDP={cdp}",
     "Chrome DevTools MCP": "npx chrome-devtools-mcp --wsEndpoint {cdp}",
     "Stagehand 3": 'localBrowserLaunchOptions: {{ cdpUrl: "{cdp}" }}',
@@ -73,7 +75,7 @@ def guard(
             print(guarded.cdp, flush=True)
             say("Give your agent that address:")
             for agent, line in _LINES.items():
-                say(f"- {agent}: {line.format(cdp=guarded.cdp, wait=wait_ms)}")
+                say(f"- {agent}: {line.format(cdp=guarded.cdp, wait=wait_ms, seconds=wait_ms // 1000)}")
             if attach:
                 say("If the guard is killed, this Chromium sends what is held, and all that follows.")
             say(f"Answer here, or in another browser at {guarded.questions}")

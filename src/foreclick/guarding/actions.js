@@ -86,7 +86,9 @@
   const reportEdit = (event) => {
     const element = controlIn(event);
     if (isPartOfPress(event) || !element) return;
-    const repeats = event.type === "change" ? unchanged.delete(element) : !unchanged.add(element);
+    // An agent that types may send a `change` of its own, and Chromium's still comes as the field is left.
+    const isLeft = event.isTrusted && isTyped(element);
+    const repeats = event.type === "change" ? unchanged.delete(element) || isLeft : !unchanged.add(element);
     const [action, value] = editOf(element);
     report(action, element, value, repeats);
   };
