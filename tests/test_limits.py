@@ -17,6 +17,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.datasets import rows
 from foreclick.datasets.importers import browsergym, pickles
 from foreclick.graders import answers
+from foreclick.guarding import fields
 from foreclick.llm.prompts import Prompt
 from foreclick.mirror import capture, evidence, source
 from foreclick.mirror.capture import searches, submissions, trials
@@ -47,6 +48,7 @@ LIMITS = {
     "Queries in that request": schemas.MAX_QUERIES,
     "Actions to rank in a query": schemas.MAX_ACTIONS,
     "Requests in progress at the API": access.MAX_REQUESTS,
+    "The part of a write that the guard reads": fields.MAX_BODY_CHARS,
     "An app's `state`": folder.MOST_FILES,
     "A request to your own app": proxy.MOST_BYTES,
     "The changes that a step keeps": data_changes.MOST_KEPT,
