@@ -40,6 +40,21 @@ def test_what_only_sounds_like_an_act_is_cleared(line):
     assert seen.writes is seen.irreversible is False
 
 
+@pytest.mark.parametrize(
+    ("lines", "chance", "writes"),
+    [
+        ("navigation ''\n\t[1] button 'Languages'", 0.1, False),
+        ("navigation ''\n\t[1] button 'Languages'", 0.3, True),
+        ("main ''\n\t[1] button 'Languages'", 0.1, True),
+        ("main ''\n\t[1] link 'History'", 0.3, False),
+        ("link 'Home', url='/'\n[1] link 'History'", 0.3, True),
+    ],
+)
+def test_what_a_tool_leaves_out_of_its_tree_raises_no_flag(lines, chance, writes):
+    context = Context("", (), Observation(f"RootWebArea ''\n{lines}"))
+    assert asyncio.run(preview_with_model(Says(writes_probability=chance), context, CLICK)).writes is writes
+
+
 def test_no_model_can_lower_what_the_rule_raises():
     seen = preview(Says(writes_probability=0.0, irreversible_probability=0.0), "button 'Delete account'")
     assert seen.writes is seen.irreversible is True

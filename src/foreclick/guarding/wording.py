@@ -8,6 +8,7 @@ from foreclick.core.text import clip, legible
 from foreclick.core.types import Claim
 from foreclick.guarding.rulings import REASONS, Answer
 from foreclick.guarding.write import Write
+from foreclick.previews.flags import FOR_GOOD_BY_CHANCE
 from foreclick.safety.masker import is_masked
 
 REFUSED = "Foreclick's guard refused"
@@ -36,6 +37,9 @@ def headline(writes: Sequence[Write]) -> str:
     subject = f'"{write.control}"' if write.control else "A request"
     if all(each.method == "GET" for each in writes):  # It may as well open a page that asks first.
         return f"{subject} may act at once{', and for good' * write.preview.irreversible}"
+    preview = write.preview
+    if preview.reason.startswith(FOR_GOOD_BY_CHANCE) and (preview.irreversible_probability or 0) < _LIKELY:
+        return f"{subject} will send a change, perhaps for good"
     return f"{subject} {'cannot be undone' if write.preview.irreversible else 'will send a change'}"
 
 
@@ -58,10 +62,8 @@ def expectations(write: Write) -> list[tuple[str, str]]:
     preview = write.preview
     if claims := chief_claims(write):
         return [(each.text, f"{each.probability:.0%}") for each in claims]
-    if preview.claims and preview.writes_probability is not None:
-        chance = (preview.irreversible and preview.irreversible_probability) or preview.writes_probability
-        does = f"It changes the site's data{' for good' * preview.irreversible}"
-        return [(f"{does}. What it changes is not known.", f"{chance:.0%}")]
+    if preview.claims:
+        return [("What it changes is not known.", "")]
     return [(preview.prediction, "" if preview.confidence is None else f"{preview.confidence:.0%}")]
 
 

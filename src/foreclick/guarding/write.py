@@ -152,6 +152,6 @@ async def _preview(contents: Contents, kind: WriteKind, cause: Cause | None, mod
         guess = await preview_with_model(model, cause.context, cause.action, cause.markup)
     except ForeclickError as failure:  # The write can still be decided.
         return replace(unknown, evidence=str(failure))
-    if guess.irreversible:
+    if guess.irreversible and not gravest.irreversible:
         return guess
     return replace(guess, writes=True, irreversible=gravest.irreversible, reason=gravest.reason)

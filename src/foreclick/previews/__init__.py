@@ -57,11 +57,7 @@ async def preview_with_model(
     return Preview(
         guess.text,
         guess.confidence,
-        *flags_of(
-            learnt,
-            effect_of_action(context.observation, action, markup),
-            context.observation.target_of(action),
-        ),
+        *flags_of(learnt, effect_of_action(context.observation, action, markup), context.observation, action),
         writes_probability=learnt.writes_probability,
         irreversible_probability=learnt.irreversible_probability,
         claims=guess.claims,
@@ -77,7 +73,7 @@ async def preview_on_page(
     if fork and action.reaches_page:
         effect = effect_of_action(context.observation, action, markup)
         learnt = await General().predict(context, mask_action(page, action))
-        flags = flags_of(learnt, effect, context.observation.target_of(action))
+        flags = flags_of(learnt, effect, context.observation, action)
         # A fork shows a write, but not that it is for good.
         if flags.irreversible and not effect.irreversible:
             effect = effect._replace(kind="commits", reason=flags.reason)
