@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from foreclick.browser.cdp import Connection, Json, unless_refused
+from foreclick.browser.cdp import Connection, Json, Session, unless_refused
 from foreclick.browser.network import (
     EVERYTHING,
     PATTERNS,
@@ -77,9 +77,12 @@ class Engine:
         context = made["browserContextId"]
         profile = Profile(self.session, context, options, prelude, lambda: self.profiles.pop(context, None))
         self.profiles[context] = profile
+        profile.send("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
+        return await self._with_first_tab(profile)
+
+    async def _with_first_tab(self, profile: Profile) -> Profile:
         try:
-            profile.send("Browser.setDownloadBehavior", behavior="deny", eventsEnabled=True)
-            async with asyncio.timeout(options.step_seconds):
+            async with asyncio.timeout(profile.options.step_seconds):
                 await profile.open_tab()
         except BaseException:
             await profile.close()
@@ -90,40 +93,51 @@ class Engine:
         match event:
             case "Fetch.requestPaused":
                 profile, tab = self._owners_of(details["frameId"])
-                profile = profile or self._profile_of(details["frameId"])
-                policy = profile.policy if profile else _UnclaimedPolicy()
-                changes = unasked_credentials(profile.options.access, details) if profile else {}
-                if profile and not changes and not is_reply(details):
-                    changes = with_headers(details, profile.policy.headers_for(details))
-                decision = asyncio.create_task(self._decide(details, tab, policy, changes))
-                self._decisions.add(decision)
-                decision.add_done_callback(self._decisions.discard)
+                self.begin_decision(
+                    self.session, details, profile or self._profile_of(details["frameId"]), tab
+                )
             case "Fetch.authRequired":
                 self._authenticate(details)
             case "Target.attachedToTarget":
-                session = self.session.connection.sessions[details["sessionId"]]
-                if profile := self.profiles.get(details["targetInfo"].get("browserContextId")):
-                    profile.adopt(session, details["targetInfo"])
-                else:
-                    session.send("Runtime.runIfWaitingForDebugger")
+                self._adopt(self.session.connection.sessions[details["sessionId"]], details["targetInfo"])
             case "Browser.downloadWillBegin" if profile := self._owners_of(details["frameId"])[0]:
                 profile.note_download(details["frameId"], details["suggestedFilename"])
             case "ended":
                 for profile in self.profiles.values():
                     profile.fail("Chromium has exited")
 
-    async def _decide(self, paused: Json, tab: Tab | None, policy: RequestPolicy, changes: Json) -> None:
+    def _adopt(self, session: Session, target: Json) -> None:
+        if profile := self.profiles.get(target.get("browserContextId", "")):
+            profile.adopt(session, target)
+        else:
+            session.send("Runtime.runIfWaitingForDebugger")
+
+    def begin_decision(
+        self, session: Session, paused: Json, profile: Profile | None, tab: Tab | None
+    ) -> None:
+        """Put a request that `session` has paused to the policy that its profile has now."""
+        policy = profile.policy if profile else _UnclaimedPolicy()
+        changes = unasked_credentials(profile.options.access, paused) if profile else {}
+        if profile and not changes and not is_reply(paused):
+            changes = with_headers(paused, profile.policy.headers_for(paused))
+        decision = asyncio.create_task(self._decide(session, paused, tab, policy, changes))
+        self._decisions.add(decision)
+        decision.add_done_callback(self._decisions.discard)
+
+    async def _decide(
+        self, session: Session, paused: Json, tab: Tab | None, policy: RequestPolicy, changes: Json
+    ) -> None:
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
         profile = tab.profile if tab else self._profile_of(paused["frameId"])
         if profile and profile.workers.has_service_worker:
             request = profile.workers.identify(paused, request)
         if not (tab and request.tab_id) or is_reply(paused):
-            await decide(self.session, paused, request, policy, **changes)
+            await decide(session, paused, request, policy, **changes)
         elif request.url == tab.profile.stub:
-            resolve(self.session, paused, StubResponse.page())
+            resolve(session, paused, StubResponse.page())
         else:
             tab.began_request()
-            if await decide(self.session, paused, request, policy, **changes):
+            if await decide(session, paused, request, policy, **changes):
                 tab.abandon_navigation()
 
     def _authenticate(self, asked: Json) -> None:

@@ -26,16 +26,13 @@ from foreclick.core.urls import origin_of
 
 async def open_first_page(visit: Visit) -> None:
     """Open the episode's first page, signed in if it has a login."""
-    login, url = visit.session.login, visit.session.options.url
+    url = visit.session.options.url
     profile, home = visit.profile, origin_of(url)
     async with visit.deadline():
-        cookies = _set_cookies(visit, [cookie.model_dump() for cookie in login.cookies])
-        await _enter(profile, {}, [home + STUB_PATH], cookies)
-        for saved in login.origins:
-            if (origin := origin_of(saved.origin)) and await visit.session.scope.may_open(origin):
-                await _sign_in(visit, origin, saved)
-        if len(profile.partitions) > 1:
+        if profile.is_borrowed:
             await _enter(profile, None, [home + STUB_PATH])
+        else:
+            await _start_afresh(visit, home)
         await visit.load(url, in_place=True)
     if visit.policy.locked_out:
         raise Unscored("login", f"{url} could not be opened. {visit.policy.locked_out}")
@@ -43,6 +40,17 @@ async def open_first_page(visit: Visit) -> None:
         why = next(iter(visit.events.errors), "It is a download, or has no content.")
         fix = " Name it in the option `allow`." if OUTSIDE in why else ""
         raise Unscored("site", f"{url} could not be opened. {why}{fix}")
+
+
+async def _start_afresh(visit: Visit, home: str) -> None:
+    login, profile = visit.session.login, visit.profile
+    cookies = _set_cookies(visit, [cookie.model_dump() for cookie in login.cookies])
+    await _enter(profile, {}, [home + STUB_PATH], cookies)
+    for saved in login.origins:
+        if (origin := origin_of(saved.origin)) and await visit.session.scope.may_open(origin):
+            await _sign_in(visit, origin, saved)
+    if len(profile.partitions) > 1:
+        await _enter(profile, None, [home + STUB_PATH])
 
 
 async def open_restored(visit: Visit, shortcut: Shortcut, trail: Sequence[RecordedAction]) -> None:

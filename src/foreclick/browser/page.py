@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from foreclick.browser.actions.reach import ids_before_the_page, is_in_reach
 from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp.frames import ScriptError
+from foreclick.browser.console import ConsoleLog
 from foreclick.browser.forking.ahead import ForkMaker
 from foreclick.browser.forking.fork import Checkpoint, reach
 from foreclick.browser.forking.recents import RecentList
@@ -29,6 +30,7 @@ from foreclick.safety.actions import Markup
 from foreclick.safety.masker import Masker
 
 _CLOSED = "This page is closed. Use it inside its `async with` block."
+_NO_FORK = "A tab in an attached browser cannot be forked, since its cookies are never read or copied."
 
 
 class Page:
@@ -112,6 +114,8 @@ class Page:
         Raises:
             ForkError: The copy could not be shown to equal this page.
         """
+        if self._visit.profile.is_borrowed:
+            raise ForeclickError(_NO_FORK)
         read_only = not forks_may_write(self)
         async with self._alone():
             goal, history = await Checkpoint.of(self._visit, with_shortcut=True), self.history
@@ -248,6 +252,7 @@ class Page:
 async def first_visit(session: BrowserSession, read_only: bool) -> Visit:
     """Start a visit on the session's first page."""
     visit = await Visit.begin(session, await session.server.start(), read_only)
+    visit.policy.approver = session.approver
     async with visit.ended_on_failure():
         await open_first_page(visit)
     return visit
@@ -284,6 +289,25 @@ def ignore_in_forks(
 def set_clock(page: Page, moment: datetime) -> None:
     """Give a page that has a `clock` another. Only a reset may follow."""
     page._session.options = page._session.options.model_copy(update={"clock": moment})
+
+
+def has_clock(page: Page) -> bool:
+    """Whether its time passes only in steps."""
+    return page._session.options.clock is not None
+
+
+def carry_ids(page: Page) -> None:
+    """From now on, let the parts that a new page shares with the last one keep their ids."""
+    page._session.carries_ids = True
+
+
+def document_of(page: Page) -> object:
+    """Return a token for the document of the latest observation."""
+    return page._visit.view.lines[0].frame
+
+
+def console_of(page: Page) -> ConsoleLog:
+    return page._visit.profile.console
 
 
 def mask_action(page: Page, action: Action) -> Action:

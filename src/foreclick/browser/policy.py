@@ -1,17 +1,26 @@
 """The policy of one visit: which requests may pass, whether any wrote, and where a fork can start."""
 
-from collections.abc import Iterable, Sequence
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from html import escape
 from http import HTTPStatus
 
 from foreclick.browser.activity import EVENTS_KEPT
+from foreclick.browser.approval import PendingWrite, TakenAction, WriteApprover
 from foreclick.browser.cdp import Json
 from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.chance import SharedChance
 from foreclick.browser.dialogs import QUESTIONS, DialogAnswers
 from foreclick.browser.forking.restore_points import RestorePoint, RestorePoints
-from foreclick.browser.network import STUB_PATH, PausedRequest, RequestVerdict, StubResponse, short_address
+from foreclick.browser.network import (
+    STUB_PATH,
+    WEBSOCKET,
+    PausedRequest,
+    RequestVerdict,
+    StubResponse,
+    short_address,
+)
 from foreclick.browser.network.sockets import RecordedMessages, SocketExchange
 from foreclick.browser.network.workers import WORKER_SCRIPT
 from foreclick.browser.network.writes import Purpose, acts_by_get, address_of, purpose_of
@@ -45,6 +54,7 @@ class VisitPolicy(TabPolicy):
         self.mark, self.read_only, self.chance = mark, read_only, chance
         self.answers = DialogAnswers(session.accepts_dialogs)
         self.restore_points = RestorePoints(session.server, profile, mark)
+        self.approver: WriteApprover | None = None  # It may let a write pass although the visit only reads.
         # What the visit is doing. It sets these itself.
         self.phase = VisitPhase.IDLE
         self.is_replaying = False  # It repeats another visit's actions, so no write in them is the user's.
@@ -61,6 +71,7 @@ class VisitPolicy(TabPolicy):
         self._trigger: ActionTrigger | None = None  # Until it has written, or its document has gone.
         self._closed_frames: set[str] = set()
         self._recording: set[str] = set()  # The scripts' requests whose replies are awaited.
+        self._last_message: asyncio.Task[None] | None = None  # Of those that were put to the approver.
 
     def begin_replay(self, exchanges: Iterable[SocketExchange]) -> None:
         """Start to follow a visit whose sockets had these. One that is not muted has its own."""
@@ -201,7 +212,10 @@ class VisitPolicy(TabPolicy):
         if is_sent:
             self._note_write(is_incidental=is_incidental)
 
-    def answer_held_message(self, url: str, text: str | None) -> Sequence[str]:
+    def answer_held_message(self, url: str, text: str | None, send: Callable[[], object]) -> Sequence[str]:
+        if self.approver:
+            self._last_message = asyncio.create_task(self._pass_on(url, text, send, self._last_message))
+            return ()
         may_answer = self._is_following and text is not None
         frames = self.messages.take(url, text or "", self.action_count) if may_answer else None
         if frames is None:
@@ -211,6 +225,29 @@ class VisitPolicy(TabPolicy):
         if frames:  # The step waits for what the page does with them.
             self._profile.activity.note()
         return frames
+
+    async def _pass_on(
+        self, url: str, text: str | None, send: Callable[[], object], earlier: asyncio.Task[None] | None
+    ) -> None:
+        """Send a socket's message if it is approved, and never ahead of an earlier one."""
+        body = "(binary data)" if text is None else text
+        message = PausedRequest(WEBSOCKET, url, "", "WebSocket", is_redirect=False, tab_id="", body=body)
+        is_approved = await self._session.may_write("http" + url[2:]) and await self._is_approved(message)
+        if earlier and not earlier.done():
+            await asyncio.wait([earlier])
+        if is_approved and self.is_in_force:
+            send()
+        else:
+            self._note_held(self._describe("a message to", url), is_needed=self._is_meant_to_write)
+
+    async def _is_approved(self, request: PausedRequest) -> bool:
+        if not self.approver:
+            return False
+        secrets, taken = self._session.secrets, None
+        if trigger := self._trigger:
+            action = secrets.mask_action(trigger.on_element(), trigger.view)
+            taken = TakenAction(action, trigger.markup, trigger.question)
+        return await self.approver.approves(PendingWrite(request, taken, secrets, self._profile.pause))
 
     @property
     def _is_meant_to_write(self) -> bool:
@@ -277,7 +314,7 @@ class VisitPolicy(TabPolicy):
             return RequestVerdict.HOLD
         if is_outside:
             self._profile.events.errors.append(f"{origin_of(request.url)} {OUTSIDE}, so it takes no write.")
-        if holds or is_outside:
+        if is_outside or (holds and not await self._is_approved(request)):
             self._note_held(self._describe(request.method, request.url), is_needed=purpose is Purpose.NEEDED)
             return RequestVerdict.HOLD
         if self.phase is VisitPhase.IDLE and not session.server.is_free_for(self.mark):

@@ -19,11 +19,15 @@ _EMBED = (
     "Object.assign(document.createElement('iframe'), {src, onload: () => resolve()}))))"
 )
 _LOCAL_ACCESS = ("local-network-access", "local-network", "loopback-network")  # By Chromium's version.
+# It takes the path of a closing page's beacons, after them. So once it is answered, they have been seen.
+_LAST_REQUEST = "fetch(location.href, {keepalive: true}).then(() => 0, () => 0)"
 _STORES = "local_storage,indexeddb,file_systems,service_workers,cache_storage,storage_buckets"
 
 
 class Profile(ProfileState):
     """Opens, closes and clears the tabs of one browser context, and knows which the agent is in."""
+
+    is_borrowed = False  # Its cookies and storage are the user's own, and are never read, set or cleared.
 
     def __init__(
         self, browser: Session, context: str, options: Options, prelude: str, on_close: Callable[[], object]
@@ -58,11 +62,21 @@ class Profile(ProfileState):
         return self._browser.send(method, browserContextId=self.context, **parameters)
 
     async def open_tab(self) -> None:
-        target = (await self.send("Target.createTarget", url=BLANK))["targetId"]
+        target = await self._create_tab()
         while not self.failure and not any(tab.id == target for tab in self.tabs):
             await self.activity.change()
         # A navigation would otherwise overtake the commands that have it reported.
         await asyncio.gather(*(tab.ready for tab in self.tabs if tab.id == target))
+
+    async def _create_tab(self) -> str:
+        return str((await self.send("Target.createTarget", url=BLANK))["targetId"])
+
+    async def unload(self, tab: Tab) -> None:
+        """Leave a tab's page, and wait until what it sends as it goes has been paused."""
+        self.focus(tab)
+        # A page of the same origin waits for this one to unload, and a blank one does not.
+        await self.open_stub(origin_of(tab.url))
+        await tab.top.evaluate(_LAST_REQUEST)
 
     async def close_tab(self, tab: Tab) -> None:
         self._forget(tab)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from foreclick.browser.approval import WriteApprover
 from foreclick.browser.cdp import Refused
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import Server
@@ -76,6 +77,8 @@ class BrowserSession:
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self.trees = RecentTrees()
+        self.carries_ids = False  # Whether the parts that a page shares with the last keep their ids.
+        self.approver: WriteApprover | None = None
         self._engine, self._pool = engine, pool
         self._watching: Engine | None = None
         self._closed = False

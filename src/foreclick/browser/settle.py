@@ -27,7 +27,11 @@ async def settle(
     latest_end = monotonic() + options.step_seconds * _SHARE_FOR_A_SLOW_COPY if options.site else 0.0
     waited: set[str] = set()
     reports: list[Json] = []
+    pauses = -1
     while True:
+        if profile.pause.changes != pauses:  # The time that a person took to answer is not the page's.
+            await profile.pause.until_over()
+            deadline, pauses = monotonic() + options.cap_seconds, profile.pause.changes
         tab, activity = await profile.live_tab(), profile.activity
         if tab.navigating:  # There is nothing to observe yet, so only the step's own deadline applies.
             waited.add("navigation")
@@ -54,7 +58,7 @@ async def settle(
             activity.expect("download")
         capped = cause or next((report["waited"] for report in latest if report["capped"]), "")
         undisturbed = activity.count == before and not _clock_has_more(profile, latest)
-        if tab is not await profile.live_tab() or tab.navigating:
+        if tab is not await profile.live_tab() or tab.navigating or profile.pause.changes != pauses:
             continue
         if not (capped or undisturbed or monotonic() >= until):
             continue

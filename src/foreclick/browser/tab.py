@@ -4,17 +4,19 @@ import asyncio
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from http import HTTPStatus
 
 from foreclick.browser.actions.keyboard import Keyboard
 from foreclick.browser.actions.pointer import Pointer
 from foreclick.browser.activity import EVENTS_KEPT, Activity, PageEvents, Traffic
+from foreclick.browser.approval import Pause
 from foreclick.browser.cdp import Json, Session, unless_refused
 from foreclick.browser.cdp.frames import OBJECT_GROUP, Frame, FrameSet, Partition
 from foreclick.browser.clipboard import Clipboard
-from foreclick.browser.network import PausedRequest, RequestPolicy, short_address
+from foreclick.browser.console import ConsoleLog
+from foreclick.browser.network import PausedRequest, RequestPolicy
 from foreclick.browser.network.access import Authenticator, load_failure
 from foreclick.browser.network.har import BODY_BYTES, Recorder
+from foreclick.browser.network.outages import Outages
 from foreclick.browser.network.workers import Workers, adopt_worker, attach_to, hear_socket, watch_network
 from foreclick.browser.options import Options
 from foreclick.browser.prelude import LIBRARY
@@ -27,10 +29,6 @@ BLANK = "about:blank"
 _DIALOG_CHARS = 2000
 _KEPT_A_WHILE = re.compile(r"max-age=0*[1-9]")
 _DATA = frozenset({"Document", "XHR", "Fetch"})
-_GATEWAY_ERRORS = (502, 503, 504, *range(520, 531))  # The later ones are Cloudflare's.
-_NO_CONNECTION = ("net::ERR_CONNECTION_", "net::ERR_EMPTY_RESPONSE", "net::ERR_INTERNET_DISCONNECTED")
-_NEEDED = frozenset({*_DATA, "Script"})  # A page works without a picture or a style.
-_MOST_OPEN, _URL_CHARS = 1000, 400
 
 
 class TabPolicy(RequestPolicy):
@@ -76,7 +74,7 @@ class ProfileState:
         self.activity, self.events = Activity(), PageEvents()
         self.recorder = Recorder() if options.har else None
         self.authenticator = Authenticator(options.access)
-        self.clipboard = Clipboard()
+        self.clipboard, self.console, self.pause = Clipboard(), ConsoleLog(), Pause()
         self.documents = 0  # How many have loaded, in any frame.
         # Those that it has met, with what each held if that has been read since a frame last showed it.
         self.partitions: dict[Partition, Json | None] = {}
@@ -86,6 +84,12 @@ class ProfileState:
         self.failure, self.boundary = "", "browser"
         self._next_address = BLANK
         self._cached_data = False
+
+    def prepare_session(self, session: Session) -> None:
+        """A new tab, or a frame with a process of its own, is about to run."""
+
+    def hear_tab(self, session: Session, event: str, details: Json) -> None:
+        self.console.hear(event, details)
 
     def expect_tab(self, address: str) -> None:
         self._next_address = address or BLANK
@@ -120,7 +124,7 @@ class Tab(FrameSet):
         self.profile, self.opener, self._on_end = profile, opener, on_end
         self.url, self.zoom = BLANK, 1.0
         self.traffic = Traffic(profile.activity)
-        self.outages = _Outages(target)
+        self.outages = Outages(target)
         self.keyboard = Keyboard(session, lambda edit: profile.clipboard.prepare(self.scripted_frames, edit))
         self.pointer = Pointer(session, self.keyboard)
         self.loading: set[str] = set()
@@ -182,6 +186,7 @@ class Tab(FrameSet):
         session.send("Runtime.enable")
         watch_network(session, BODY_BYTES if self.profile.recorder else 1)
         session.send("Page.setInterceptFileChooserDialog", enabled=True)
+        self.profile.prepare_session(session)
         attach_to(session, "iframe", "worker")
         session.send("Page.addScriptToEvaluateOnNewDocument", source=LIBRARY, runImmediately=True)
         self._add_prelude(session, at_once=True)
@@ -200,6 +205,7 @@ class Tab(FrameSet):
         )
 
     def _hear(self, session: Session, event: str, details: Json) -> None:
+        self.profile.hear_tab(session, event, details)
         match event.partition("."):
             case "Runtime", _, "consoleAPICalled" if self.profile.clipboard.hear(session, details):
                 self.profile.activity.note()
@@ -361,34 +367,3 @@ class Tab(FrameSet):
             self.abandon_navigation()
         if len(dialogs := self.profile.events.dialogs) < EVENTS_KEPT:
             dialogs.append(Dialog(dialog["type"], clip(dialog["message"], _DIALOG_CHARS)))
-
-
-class _Outages:
-    """Watches a tab for signs that a site is down: a gateway's error, or a refused or dropped connection.
-
-    `shown` is the sign that its document is an error page, if it is one.
-    """
-
-    def __init__(self, top_frame: str) -> None:
-        self.shown = ""
-        self._top_frame = top_frame
-        self._open: dict[str, tuple[str, bool]] = {}  # By request: its address, and whether it is the page.
-
-    def hear(self, event: str, details: Json, policy: TabPolicy) -> None:
-        request = details.get("requestId", "")
-        if event == "requestWillBeSent" and details.get("type") in _NEEDED:
-            is_page = details["type"] == "Document" and details.get("frameId") == self._top_frame
-            if is_page or len(self._open) < _MOST_OPEN:
-                self._open[request] = details["request"]["url"].partition("?")[0][:_URL_CHARS], is_page
-        elif event in ("responseReceived", "loadingFailed") and request in self._open:
-            url, is_page = self._open.pop(request)
-            status, error = details.get("response", {}).get("status"), details.get("errorText", "")
-            is_start = is_page and not policy.action_count
-            is_broken_start = is_start and (status or 0) >= HTTPStatus.INTERNAL_SERVER_ERROR
-            sign = f"answered {status}" if status in _GATEWAY_ERRORS or is_broken_start else ""
-            sign = f"could not be reached ({error})" if error.startswith(_NO_CONNECTION) else sign
-            sign = sign and f"{short_address(url)} {sign}"
-            if is_page and (sign or status):
-                self.shown = sign
-            if sign:
-                policy.note_outage(url, sign, is_page=is_page)

@@ -30,22 +30,22 @@ class ActionTrigger:
 
     def opens_command(self, url: str) -> bool:
         if url not in self._commands:
-            self._commands[url] = effect_of_link(self._seen, url, self._markup) is not None
+            self._commands[url] = effect_of_link(self._seen, url, self.markup) is not None
         return self._commands[url]
 
     @cached_property
     def _own_effect(self) -> Effect:
-        return effect_of_action(self._seen, self._on_element(), self._markup)
+        return effect_of_action(self._seen, self.on_element(), self.markup)
 
     @cached_property
     def _seen(self) -> Observation:
         return Observation(self.view.render())
 
     @cached_property
-    def _markup(self) -> MarkupById:
+    def markup(self) -> MarkupById:
         return MarkupById(self.view)
 
-    def _on_element(self) -> Action:
+    def on_element(self) -> Action:
         """A click at a point is one on the innermost control of the top frame that lies there."""
         if self.action.name not in _AT_A_POINT:
             return self.action

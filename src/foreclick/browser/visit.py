@@ -13,9 +13,11 @@ from foreclick.browser.activity import PageEvents
 from foreclick.browser.cdp import Json, Refused
 from foreclick.browser.cdp.frames import ScriptError
 from foreclick.browser.chance import SharedChance
+from foreclick.browser.console import ConsoleLog
 from foreclick.browser.forking.fingerprint import Arrival, Fingerprint, unseen_of
 from foreclick.browser.forking.trail import RecordedAction
 from foreclick.browser.messages import passing_messages
+from foreclick.browser.observation.carried import carried_ids
 from foreclick.browser.observation.incremental import FrameTree
 from foreclick.browser.observation.twins import RecentTrees
 from foreclick.browser.observation.view import View
@@ -35,8 +37,6 @@ _PRESSES = 3
 _TREES_KEPT = 3
 _STEPS_BETWEEN_RELEASES = 8
 _LEAVING_SECONDS = 5
-# It takes the path of a closing page's beacons, after them. So once it is answered, they have been seen.
-_LAST_REQUEST = "fetch(location.href, {keepalive: true}).then(() => 0, () => 0)"
 
 
 class Visit:
@@ -82,7 +82,7 @@ class Visit:
             if isinstance(error, Refused | TimeoutError):
                 raise Unscored("browser", f"no tab could be opened: {str(error) or 'no answer'}.") from None
             raise
-        profile.clipboard.content = {}
+        profile.clipboard.content, profile.console = {}, ConsoleLog()
         profile.policy = policy = VisitPolicy(session, profile, mark, read_only, chance)
         return cls(session, profile, policy)
 
@@ -95,10 +95,7 @@ class Visit:
         with suppress(Refused, TimeoutError):
             async with asyncio.timeout(_LEAVING_SECONDS):
                 for tab in [each for each in profile.tabs if origin_of(each.url)]:
-                    # A page of the same origin waits for this one to unload, and a blank one does not.
-                    profile.focus(tab)
-                    await profile.open_stub(origin_of(tab.url))
-                    await tab.top.evaluate(_LAST_REQUEST)
+                    await profile.unload(tab)
                 while policy.undecided or policy.unanswered_beacons:
                     await profile.activity.change()
 
@@ -122,7 +119,7 @@ class Visit:
             raise Unscored(self.profile.boundary, f"{reason}. Reset it to go on.")
         seconds = self.session.options.step_seconds
         try:
-            async with asyncio.timeout(seconds):
+            async with self.profile.pause.timeout(seconds):
                 yield
         except TimeoutError:
             waiting = any(tab.navigating for tab in self.profile.tabs)
@@ -266,7 +263,9 @@ class Visit:
         """Make a view the current one."""
         known, tab = self._known, self.profile.tab
         if view is not known:
-            self.view, self.next_id = view, view.number(self.next_id)
+            may_carry = self.session.carries_ids and not self.policy.is_replaying
+            carried = carried_ids(known, view) if known and may_carry else None
+            self.view, self.next_id = view, view.number(self.next_id, carried)
             self.session.secrets.learn(view)
         if not known or known.lines[0].frame is not tab.top or tab.url != self._arrival.url:
             self._arrival = Arrival(tab.url, view, time())

@@ -1,13 +1,16 @@
 """The way in: a browser, and the pages and episodes that it opens."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+from foreclick.browser.approval import WriteApprover
+from foreclick.browser.attached import AttachedEngine
 from foreclick.browser.cdp.chromium import find_chromium, run_chromium, sandbox_refusal
+from foreclick.browser.cdp.running import attach_to_chromium
 from foreclick.browser.engine import Engine
 from foreclick.browser.forking.servers import CopyingServer, ResettingServer, Server
 from foreclick.browser.network.access import ANY_CERTIFICATE
@@ -41,6 +44,8 @@ class Browser:
     Attributes:
         arena: The sites that it has started for its pages. They stop when it closes.
     """
+
+    _ends_abruptly = False
 
     def __init__(self, *, chromium: str | Path | None = None, headless: bool = True) -> None:
         self._chromium, self._headless = chromium, headless
@@ -76,7 +81,14 @@ class Browser:
             url: An address, a place on the arena such as "shop/basket/", a `site.toml`, or a mirror's folder.
             **options: How it browses. docs/browser.md lists them.
         """
-        if is_local(url := str(url)):
+        async with self._open(str(url), options) as page:
+            yield page
+
+    @asynccontextmanager
+    async def _open(
+        self, url: str, options: dict[str, Any], approver: WriteApprover | None = None
+    ) -> AsyncIterator[Page]:
+        if is_local(url):
             options = await asyncio.to_thread(self.arena.options, [url]) | options
             url = options.pop("url")
         settings = read_options(url, options)
@@ -84,6 +96,7 @@ class Browser:
             raise ForeclickError(refusal)
         engine = self._lenient_engine if settings.ignore_https_errors else self._live_engine
         session = BrowserSession(engine, self._profiles, settings, self._server(settings))
+        session.approver = approver
         async with AsyncExitStack() as stack:
             stack.push_async_callback(session.close)
             async with session.server.turn():
@@ -142,7 +155,7 @@ class Browser:
         """A service worker passes a bad certificate only by a flag, so such pages have another Chromium."""
         if self._closed:
             raise ForeclickError(_CLOSED)
-        self._lenient = self._lenient or Browser(chromium=self._chromium, headless=self._headless)
+        self._lenient = self._lenient or type(self)(chromium=self._chromium, headless=self._headless)
         return await self._lenient._live_engine(ANY_CERTIFICATE)
 
     async def _live_engine(self, *flags: str) -> Engine:
@@ -151,14 +164,40 @@ class Browser:
                 raise ForeclickError(_CLOSED)
             if not self._engine or self._engine.session.ended:
                 await self._running.aclose()
-                program = find_chromium(self._chromium, headless=self._headless)
-                engine = Engine(
-                    await self._running.enter_async_context(run_chromium(program, self._headless, flags))
-                )
+                engine = await self._connect(flags)
                 self._running.push_async_callback(engine.close)
                 await engine.start()
                 self._engine = engine
             return self._engine
+
+    async def _connect(self, flags: Sequence[str]) -> Engine:
+        program = find_chromium(self._chromium, headless=self._headless)
+        chromium = run_chromium(program, self._headless, flags, ends_abruptly=self._ends_abruptly)
+        return Engine(await self._running.enter_async_context(chromium))
+
+
+class HoldingBrowser(Browser):
+    """For writes that wait for a person. Its Chromium sends none of them if this process is killed."""
+
+    _ends_abruptly = True
+
+
+class AttachedBrowser(Browser):
+    """Opens its pages as tabs of a running Chromium. `where` is a port, an address or a profile's folder."""
+
+    def __init__(self, where: str) -> None:
+        super().__init__()
+        self._where = where
+
+    async def _connect(self, flags: Sequence[str]) -> Engine:
+        return AttachedEngine(await self._running.enter_async_context(attach_to_chromium(self._where)))
+
+
+def browse_with_approver(
+    browser: Browser, url: str, approver: WriteApprover, **options: Any
+) -> AbstractAsyncContextManager[Page]:
+    """Open a page that sends only the writes that are approved. Its forks send none."""
+    return browser._open(url, options | {"writes": False}, approver)
 
 
 @asynccontextmanager

@@ -74,7 +74,7 @@ class RestorePoints:
     def make(self, tab: Tab, url: str, referrer: str, mark: object, wrote: bool) -> RestorePoint | None:
         """Note how things stand. The cookies are asked for ahead of any request, so none need wait."""
         profile = self._profile
-        if tab.pointer.held or tab.keyboard.held:
+        if tab.pointer.held or tab.keyboard.held or profile.is_borrowed:
             return None
         cookies, count = profile.send("Storage.getCookies"), profile.policy.action_count
         is_alone, had_worker = profile.tabs == [tab], profile.workers.has_service_worker

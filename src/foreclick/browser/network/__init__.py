@@ -5,7 +5,7 @@ This package needs only a DevTools session and a policy, so it serves any Chromi
 
 import asyncio
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
@@ -18,6 +18,7 @@ from foreclick.core.text import clip
 from foreclick.core.urls import SAFE_METHODS, origin_of
 
 STUB_PATH = "/.foreclick-blank"
+WEBSOCKET = "WEBSOCKET"  # The method of a message.
 _BEACONS = frozenset({"Ping", "CSPViolationReport"})
 _PAGES_AND_DATA = ("Document", "XHR", "Fetch", "Other", *_BEACONS)
 # Every other type, such as an image or a script, can only be a GET.
@@ -128,8 +129,8 @@ class RequestPolicy:
     def hear_socket(self, event: str, details: Json) -> None:
         """A WebSocket has opened or closed, or has sent or received a message."""
 
-    def answer_held_message(self, url: str, text: str | None) -> Sequence[str]:
-        """A muted WebSocket has tried to send a message. Return the frames that it is to receive."""
+    def answer_held_message(self, url: str, text: str | None, send: Callable[[], object]) -> Sequence[str]:
+        """A muted WebSocket has a message, which `send` would send. Return the frames for it to receive."""
         return ()
 
 

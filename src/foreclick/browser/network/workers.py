@@ -113,10 +113,10 @@ def fetch_preloads(session: Session) -> None:
     session.send("Debugger.disable")
 
 
-def attach_to(session: Session, *kinds: str) -> None:
+def attach_to(session: Session, *kinds: str) -> asyncio.Future[Json]:
     """Attach to each new target of these kinds, which waits until it is told to run."""
     only = [{"type": kind} for kind in kinds]
-    session.send(
+    return session.send(
         "Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=True, flatten=True, filter=only
     )
 
@@ -132,12 +132,11 @@ def hear_socket(policy: RequestPolicy, session: Session, event: str, details: Js
         policy.hear_socket(event.removeprefix("Network."), details)
     elif event == "Runtime.consoleAPICalled":
         match [each.get("value") for each in details["args"]]:
-            case [notice, str(url), number, str() | None as text] if notice == MUTED:
-                for frame in policy.answer_held_message(url, text):
-                    handing = call(HAND_FRAME, number, frame)
-                    session.send(
-                        "Runtime.evaluate", expression=handing, contextId=details["executionContextId"]
-                    )
+            case [notice, str(url), number, str() | None as text, serial] if notice == MUTED:
+                run = partial(session.send, "Runtime.evaluate", contextId=details["executionContextId"])
+                send = partial(run, expression=call(f"{HAND_FRAME}.send", number, serial))
+                for frame in policy.answer_held_message(url, text, send):
+                    run(expression=call(HAND_FRAME, number, frame))
 
 
 def _hear(session: Session, policy: Callable[[], RequestPolicy], event: str, details: Json) -> None:

@@ -10,6 +10,7 @@ HAND_FRAME = 'globalThis[Symbol.for("foreclick sockets")]'
 LEFT_BEHIND = "foreclick: the session's storage holds"
 MUTED = "foreclick: a message was not sent to"
 CLIPBOARD = "foreclick: the clipboard is used"
+NO_TAB_OPENED = "foreclick: no tab was opened"
 BACKGROUND = "foreclickBackground"  # In the call stack of whatever a timer that is not waited for does.
 
 
