@@ -24,6 +24,7 @@ from foreclick.mirror.capture import searches, submissions, trials
 from foreclick.previews.predict import predict_lines
 from foreclick.servers import schemas
 from foreclick.servers.http import access
+from foreclick.servers.mcp import tools
 from foreclick.sites.command import folder, proxy
 from foreclick.sites.mirror import http, search, site
 from foreclick.suites.files import read_tasks
@@ -49,6 +50,8 @@ LIMITS = {
     "Actions to rank in a query": schemas.MAX_ACTIONS,
     "Requests in progress at the API": access.MAX_REQUESTS,
     "The part of a write that the guard reads": fields.MAX_BODY_CHARS,
+    "Actions in one MCP call": tools.MAX_ACTIONS,
+    "One `wait_for` over MCP": tools.MAX_WAIT_SECONDS,
     "An app's `state`": folder.MOST_FILES,
     "A request to your own app": proxy.MOST_BYTES,
     "The changes that a step keeps": data_changes.MOST_KEPT,

@@ -26,7 +26,7 @@ from foreclick.core.access import read_access
 from foreclick.improvement.tasks import CycleTasks, TaskFinder
 from foreclick.mirror.source import Blocked, CrawlPolicy, Source
 from foreclick.safety.consent import Consent
-from foreclick.servers.mcp.session import McpLimits
+from foreclick.servers.mcp.limits import McpLimits
 from foreclick.store import StoreFolder
 from foreclick.store.episodes import task_version
 

@@ -24,7 +24,8 @@ from foreclick.environment.settings import EpisodeSettings
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.rollout.replay import is_same_end, retrace
-from foreclick.servers.mcp.session import McpLimits, McpSession
+from foreclick.servers.mcp.limits import McpLimits
+from foreclick.servers.mcp.session import McpSession
 
 pytestmark = pytest.mark.anyio
 SENTENCE = "stop('There are 12 open tickets (of 40 in all).')"

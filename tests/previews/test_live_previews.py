@@ -12,7 +12,8 @@ from support.web import Web
 
 from foreclick import ForeclickError, load_world_model
 from foreclick.safety.consent import Consent
-from foreclick.servers.mcp.session import McpLimits, McpSession
+from foreclick.servers.mcp.limits import McpLimits
+from foreclick.servers.mcp.session import McpSession
 
 pytestmark = pytest.mark.anyio
 

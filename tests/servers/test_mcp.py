@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 from mcp import Client, StdioServerParameters
+from support.mcp_replies import Picture
 from support.web import Web
 
 from foreclick import load_world_model
@@ -17,7 +18,8 @@ from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES, arena_task
 from foreclick.core.errors import ForeclickError
 from foreclick.core.types import Context, Observation, Prediction
-from foreclick.servers.mcp.session import McpLimits, McpSession
+from foreclick.servers.mcp.limits import McpLimits
+from foreclick.servers.mcp.session import McpSession
 
 pytestmark = pytest.mark.anyio
 
@@ -38,12 +40,11 @@ async def said(client, tool, **arguments):
     return reply.content[0].text
 
 
-async def whole_page(client, first_part):
-    head, _, tree = first_part.partition("\n\n")
-    while cut := re.search(r"\n… Cut at .* start=(\d+) .*\Z", tree):
-        more = await said(client, "observe", start=int(cut[1]))
-        tree = tree[: cut.start() + 1] + more.partition("\n\n")[2]
-    return Observation(tree, re.search("^URL: (.*)", head, re.M)[1])
+async def whole_page(client, picture, reply):
+    picture.take(reply)
+    while picture.more_at:
+        picture.take(await said(client, "observe", start=picture.more_at), continues=True)
+    return Observation(picture.tree, picture.url)
 
 
 async def test_the_official_client_drives_a_shop_task_to_success(tmp_path):
@@ -51,16 +52,16 @@ async def test_the_official_client_drives_a_shop_task_to_success(tmp_path):
     # The solution is given the goal's values, and sees the shop only through the tools.
     places = SimpleNamespace(place=lambda url: "shop" + url.removeprefix(f"http://{urlsplit(url).netloc}"))
     solution = Reference(TEMPLATES[task.template], task, places)
-    command = ["-m", "foreclick", "mcp", "--max-chars", "6000"]
+    command = ["-m", "foreclick", "mcp", "--max-chars", "4000"]
     async with Client(
         StdioServerParameters(command=sys.executable, args=command, env=dict(os.environ))
     ) as client:
         assert "Call open" in (await client.call_tool("observe")).content[0].text
         shown = await said(client, "open", place=task.id)
         assert shown.startswith(f"Goal: {task.goal}\n") and "… Cut at" in shown
-        tried = None
+        tried, picture = None, Picture()
         while not shown.startswith("The task"):
-            seen = await whole_page(client, shown)
+            seen = await whole_page(client, picture, shown)
             action = await solution.act(Context(task.goal, (), seen))
             if (save := re.search(r"\[(\d+)\] button 'Save review'", seen.tree)) and f"'{save[1]}'" in action:
                 reply = await client.call_tool("preview", {"actions": [action, "click('0')"], "fork": True})

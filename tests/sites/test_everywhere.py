@@ -11,7 +11,8 @@ from support.patience import PatientBrowser
 
 import foreclick
 from foreclick.gym import ArenaEnv
-from foreclick.servers.mcp.session import McpLimits, McpSession
+from foreclick.servers.mcp.limits import McpLimits
+from foreclick.servers.mcp.session import McpSession
 from foreclick.sites.command import pool
 
 GOAL = "Note tea"

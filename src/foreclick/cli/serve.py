@@ -88,23 +88,30 @@ def mcp(
         bool, Option("--read-only", help="Hold writes back on your app, an arena site or a mirror too.")
     ] = False,
     max_chars: Annotated[int, Option(min=1000, help="Of a tree in one reply.")] = 12_000,
+    attach: Annotated[
+        str | None,
+        Option(metavar="WHERE", help="Use a tab of a running Chromium: its port, address or profile folder."),
+    ] = None,
+    ask_seconds: Annotated[
+        float, Option(min=0.1, max=500, help="How long a write waits for the person's answer.")
+    ] = 120,
     *,
     access: AccessFlags,
     model: ModelName = None,
     base_url: BaseUrl = None,
 ) -> None:
-    """Give an MCP client a browser with previews, over stdio: open, observe, preview and act."""
+    """Give an MCP client a browser with previews, over stdio. It asks before a write to a live site."""
     import asyncio
 
     with require_extra("mcp", "`mcp`"):
         from foreclick.servers.mcp import serve_mcp
     from foreclick.core.access import read_access
     from foreclick.safety.consent import Consent
-    from foreclick.servers.mcp.session import McpLimits
+    from foreclick.servers.mcp.limits import McpLimits
     from foreclick.world_models.load import load_world_model
 
     consent = Consent(allow_writes, reset, accept_dialogs, read_access(**access))
-    limits = McpLimits(start, allow or (), login, read_only, max_chars, consent)
+    limits = McpLimits(start, allow or (), login, read_only, max_chars, consent, attach, ask_seconds)
     predictor = load_world_model(world_model or "general", model=model, base_url=base_url)
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -5,129 +5,35 @@ import logging
 from collections import deque
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
-from pathlib import Path
-from typing import Any, NamedTuple
+from time import monotonic
+from typing import NamedTuple
 
-from foreclick.arena.catalogue import SITES
 from foreclick.arena.suite import arena_task, splits
 from foreclick.browser.observation.observe import NO_WRITES
-from foreclick.browser.options import read_options
-from foreclick.browser.page import Page
-from foreclick.core.access import Access, address_rule
+from foreclick.browser.page import Page, carry_ids, console_of, document_of, has_clock, masker_of
 from foreclick.core.actions import ANSWERS
 from foreclick.core.errors import ForeclickError
-from foreclick.core.files import site_file_in
 from foreclick.core.grammar import recorded_action
 from foreclick.core.protocols import WorldModel
-from foreclick.core.text import clip
+from foreclick.core.text import clip, legible
 from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Step
-from foreclick.core.urls import origin_of
-from foreclick.environment.apps import PLACE, OwnApps
-from foreclick.environment.browser import Browser
+from foreclick.environment.browser import Browser, browse_with_approver
 from foreclick.environment.episode import Episode
-from foreclick.environment.sites import is_local
 from foreclick.previews import Preview, preview_on_page
-from foreclick.safety.consent import HOW_TO_CONSENT, Consent
-from foreclick.safety.controls import effect_of_address
-from foreclick.safety.origins import ANY_ORIGIN, Scope
-from foreclick.sites.command.settings import read_site_file
+from foreclick.servers.mcp.approvals import Approvals, WriteOutcome
+from foreclick.servers.mcp.console import describe_console
+from foreclick.servers.mcp.limits import McpLimits
+from foreclick.servers.mcp.lines import short_tree
+from foreclick.servers.mcp.picture import ClientPicture
 from foreclick.world_models.memory.learning import MOST_STEPS
 
 log = logging.getLogger(__name__)
 
 _FORKS_AT_ONCE = 4
-_FOOTER_CHARS = 160
-_LINES_AROUND = 2
-
-
-@dataclass(frozen=True)
-class McpLimits:
-    """What the person who starts the server allows. A client cannot change them."""
-
-    start: str | None = None
-    allow: Sequence[str] = ()
-    login: Path | None = None
-    read_only: bool = False
-    max_chars: int = 12_000
-    consent: Consent = field(default_factory=Consent)
-
-    def __post_init__(self) -> None:
-        if self.read_only and not self.consent.holds_writes:
-            raise ForeclickError("--read-only holds every write back. Leave out --allow-writes and --reset.")
-        if self.consent.reset and not origin_of(self.start or ""):
-            raise ForeclickError("--reset restores one site. Give that site's address too.")
-        if OwnApps.has(self.start or "") and (found := site_file_in(self.start or "")):
-            read_site_file(found[0])
-        if not all(each.origin for each in self._access.http_credentials):
-            raise ForeclickError("--http-credentials are for one site. Give its address, or an `origin`.")
-
-    def resolved(self, place: str) -> str:
-        """A client calls the app that the server was started on "app", as checks do."""
-        name, slash, page = place.partition("/")
-        if name != PLACE or OwnApps.has(place) or not OwnApps.has(start := self.start or ""):
-            return place
-        return f"{_file_of(start)}/{page}" if slash else start
-
-    async def check(self, place: str) -> None:
-        """Raises unless it is an arena site or task, the server's app, or an address that may be opened."""
-        if OwnApps.has(place) and _file_of(place) != _file_of(self.start or ""):
-            raise ForeclickError(
-                "A site.toml runs a command, so only the person who starts the server names one."
-                + f" Open theirs as {PLACE}." * OwnApps.has(self.start or "")
-            )
-        if is_local(place) or place in splits():
-            return
-        if not origin_of(place) and "@" in place:
-            raise ForeclickError(f"An address {address_rule(place)}.")
-        if not origin_of(place):
-            similar = get_close_matches(place, [*SITES, *splits()], 1)
-            hint = f" Did you mean {similar[0]}?" if similar else ""
-            raise ForeclickError(
-                f"{clip(place, 80)!r} cannot be opened.{hint} Give an http(s) address, an arena site "
-                f"({', '.join(SITES)}) or an arena task's id, such as {min(splits())}."
-                + f" The server's site.toml is opened as {PLACE}."
-                * OwnApps.has(self.start or "")
-            )
-        read_options(place, {"allow": self.allow, "login": self.login})
-        if not await self._scope.may_open(place):
-            raise ForeclickError(
-                f"{origin_of(place)} is outside the allowed origins. The server needs --allow for it."
-            )
-        if place != self.start and not self.options(place)["writes"] and effect_of_address(place).writes:
-            raise ForeclickError(f"{effect_of_address(place).reason} It was not opened. {self.how_to_write}")
-
-    def options(self, place: str) -> dict[str, Any]:
-        """The browser's, for a place that has passed `check`."""
-        if is_local(place):
-            login = {"login": self.login} if self.login and OwnApps.has(place) else {}
-            return {"writes": not self.read_only, **login}
-        # The reset command restores the sites that were named, and no other that a client opens.
-        consent = self.consent if self._scope.names(place) else replace(self.consent, reset=None)
-        allow = [*self.allow, *filter(origin_of, [self.start or ""])]
-        return consent.options | self._access.options | {"allow": allow, "login": self.login}
-
-    @property
-    def how_to_write(self) -> str:
-        if self.read_only:
-            return "The server was started with --read-only."
-        return f"Only the person who starts the server can allow it. {HOW_TO_CONSENT}"
-
-    @property
-    def _access(self) -> Access:
-        """Credentials are for the server's start, and not for whatever site a client opens first."""
-        return self.consent.access.at(self.start or "")
-
-    @property
-    def _scope(self) -> Scope:
-        return Scope(self.start or "", [*self.allow, *([] if self.start else [ANY_ORIGIN])])
-
-
-def _file_of(place: str) -> Path | None:
-    """A link to the file is not followed, since the command would run in the link's folder."""
-    return found[0].parent.resolve() / found[0].name if (found := site_file_in(place)) else None
+_LOOK_SECONDS, _LONGEST_NOOP = 0.2, 10
+_OUTCOMES_NAMED = 10
+_NO_TASK = "No task is open, so nothing is graded. Give your answer to the user."
 
 
 class ActReply(NamedTuple):
@@ -139,45 +45,117 @@ class McpSession:
     """The page or the episode that one client has open. It takes one call at a time."""
 
     def __init__(self, browser: Browser, model: WorldModel, limits: McpLimits) -> None:
+        self.approvals = Approvals(model, limits.ask_seconds)
         self._browser, self._model, self._limits = browser, model, limits
         self._held = AsyncExitStack()
         self._page: Page | None = None
         self._episode: Episode | None = None
         self._verdict = ""
-        self._shown = Observation("")
+        self._seen = Observation("")
         self._past: deque[Step] = deque(maxlen=MOST_STEPS)  # A world model may learn from them.
+        self._picture = ClientPicture(limits.max_chars)
+        self._can_ask = self._is_abandoned = False
+        self._told: list[WriteOutcome] = []  # In the last reply.
+        self._console_errors = 0  # How many the client has been told of.
+
+    def begin_call(self, *, can_ask: bool, asks: bool) -> None:
+        """`can_ask` says whether the client puts questions to a person, and `asks` whether this call does."""
+        if self._is_abandoned:  # The client never got the last reply.
+            self._picture.forget()
+            self.approvals.outcomes[:0] = self._told
+        self._can_ask, self._is_abandoned, self._told = can_ask, False, []
+        if can_ask and asks:
+            self.approvals.resume()
+        else:
+            self.approvals.refuse_all("it came during a call that asks no questions")
+
+    def abandon_call(self, why: str) -> None:
+        """Have the call under way take no further action, and send no further write."""
+        self._is_abandoned = True
+        self.approvals.refuse_all(why)
 
     async def close(self) -> None:
-        self._page, self._episode, self._verdict, self._shown = None, None, "", Observation("")
+        await self.approvals.refuse_held("its page was closed")
+        self._page, self._episode, self._verdict, self._seen = None, None, "", Observation("")
         self._past.clear()
+        self._picture.forget()
+        self._console_errors, self.approvals.start = 0, ""
         await self._held.aclose()
 
     async def open(self, place: str) -> str:
-        await self._open(place)
-        return await self.observe()
+        await self.approvals.until_decided()
+        page = await self._open(place)
+        seen = await self._look(page)
+        return self._news(page, self._error_in(seen), short_tree(seen).notices, whole=False)
 
     async def observe(self, start: int = 1, find: str = "") -> str:
-        return self._describe(await (await self._current()).observe(), start, find)
+        page = await self._current()
+        tree = short_tree(seen := await self._look(page))
+        shown = self._picture.show(tree.lines, document_of(page), start, find)
+        return self._head(page, seen, self._error_in(seen), tree.notices, tree.focus, with_goal=True) + shown
 
-    async def act(self, text: str) -> ActReply:
-        page, episode = await self._current(), self._episode
-        if not episode:
-            if recorded_action(text).name in ANSWERS:
-                return ActReply("No task is open, so nothing is graded. Give your answer to the user.")
-            return self._reply(await page.step(text))
-        if episode.done:
+    async def act(self, *texts: str, whole: bool = False) -> ActReply:
+        """Take the actions in turn, up to the first that fails."""
+        page, notices, error, progress = await self._current(), list[str](), "", ""
+        if self._episode and self._episode.done:
             raise ForeclickError(f"{self._verdict or 'The task is over.'} Call open to start again.")
-        seen = await episode.step(text)
-        if not episode.done:
-            return self._reply(seen)
-        self._verdict = await _verdict_on(episode)
-        return ActReply(self._verdict)
+        if await self.approvals.until_decided() or not self._seen.tree:
+            self._seen = await page.observe()
+        document, failed = document_of(page), False
+        for done, text in enumerate(texts):
+            action = recorded_action(text)
+            if action.name in ANSWERS and not self._episode:
+                if len(texts) == 1:
+                    return ActReply(_NO_TASK)
+                error, failed = _NO_TASK, True
+            elif self._is_abandoned:
+                break
+            elif action.target and document_of(page) is not document:
+                error, failed = "Its id is from an earlier page, so it was not taken.", True
+            else:
+                error, failed = await self._take(page, text)
+                notices += short_tree(self._seen).notices
+            if self._episode and self._episode.done:
+                self._verdict = await _verdict_on(self._episode)
+                return ActReply(self._verdict)
+            progress = _progress(done, len(texts), failed) if len(texts) > 1 else ""
+            if failed:
+                break
+        return ActReply(progress + self._news(page, error, notices, whole), failed)
+
+    async def wait_for(self, text: str, gone: bool, seconds: float) -> ActReply:
+        """Wait until the page has a text, or has it no longer."""
+        if not (wanted := legible(text).casefold()):
+            raise ForeclickError("Give a `text` to wait for. To let time pass, act with noop(1000).")
+        page = await self._current()
+        told = short_tree(self._seen).notices
+        end, passed = monotonic() + seconds, 0.0
+        while not (is_met := _has_text(seen := await self._look(page), wanted, gone) != gone):
+            if self._is_abandoned or monotonic() >= end or passed >= seconds:
+                break
+            if has_clock(page):
+                passed += (wait := min(max(passed, 1), seconds - passed, _LONGEST_NOOP))
+                await page.step(f"noop({wait * 1000:.0f})")
+            else:
+                await asyncio.sleep(_LOOK_SECONDS)
+        late = f"The text was {'still' if gone else 'not'} on the page after {seconds:g} seconds."
+        notices = [each for each in short_tree(seen).notices if each not in told]
+        news = self._news(page, "" if is_met else late, notices, whole=False)
+        return ActReply(f"The text {'has gone' if gone else 'is there'}.\n" * is_met + news, not is_met)
+
+    async def screenshot(self, marks: bool) -> bytes:
+        return (await (await self._current()).observe(screenshot=True, marks=marks)).screenshot or b""
+
+    async def console(self, errors_only: bool) -> str:
+        page = await self._current()
+        await page.observe()  # It learns the secrets that fields hold by now.
+        self._console_errors = console_of(page).errors
+        return describe_console(console_of(page), masker_of(page), errors_only, self._limits.max_chars)
 
     async def preview(self, texts: Sequence[str], fork: bool, goal: str) -> list[Preview | str]:
         """A preview or an error for each."""
         page = await self._current()
-        goal = self._episode.task.goal if self._episode else goal
-        context = Context(goal, page.history, await page.observe(), tuple(self._past))
+        context = self._context(page, await page.observe(), goal)
         turns = asyncio.Semaphore(_FORKS_AT_ONCE if fork else len(texts))
 
         async def one(text: str) -> Preview | str:
@@ -208,30 +186,106 @@ class McpSession:
             task = await asyncio.to_thread(arena_task, place)
             self._episode = await enter(self._browser.episode(task))
             self._page = self._episode.page
+        elif self._can_ask and limits.may_ask(place):
+            self.approvals.start = place
+            opening = browse_with_approver(self._browser, place, self.approvals, **limits.options(place))
+            self._page = await enter(opening)
         else:
             self._page = await enter(self._browser.browse(place, **limits.options(place)))
+        carry_ids(self._page)
         return self._page
 
-    def _reply(self, seen: Observation) -> ActReply:
-        """A page that the action opened may have a write of its own held back, which is no failure."""
-        has_arrived = seen.error.startswith(NO_WRITES) and seen.url != self._shown.url
-        if self._page and self._page.history and self._shown.tree:
-            self._past.append(Step(len(self._page.history) - 1, self._shown, self._page.history[-1]))
-        return ActReply(self._describe(seen), bool(seen.error) and not has_arrived)
+    def _context(self, page: Page, seen: Observation, goal: str = "") -> Context:
+        return Context(
+            self._episode.task.goal if self._episode else goal, page.history, seen, tuple(self._past)
+        )
 
-    def _describe(self, seen: Observation, start: int = 1, find: str = "") -> str:
+    async def _look(self, page: Page) -> Observation:
+        await self.approvals.until_decided()
+        self._seen = await page.observe()
+        return self._seen
+
+    async def _take(self, page: Page, text: str) -> tuple[str, bool]:
+        """Take one action. Return its error, and whether it failed."""
+        before, steps, decided = self._seen, len(page.history), len(self.approvals.outcomes)
+        self.approvals.begin_action(self._context(page, before))
+        try:
+            self._seen = await (self._episode or page).step(text)
+            if await self.approvals.until_decided():
+                self._seen = await page.observe()
+        finally:
+            self.approvals.end_action()
+        if len(page.history) > steps:
+            self._past.append(Step(steps, before, page.history[-1]))
+        # A page that the action opened may have a write of its own held back, which is no failure.
+        seen, is_refused = self._seen, any(each.refusal for each in self.approvals.outcomes[decided:])
+        has_arrived = seen.error.startswith(NO_WRITES) and seen.url != before.url
+        return self._error_in(seen), (bool(seen.error) or is_refused) and not has_arrived
+
+    def _error_in(self, seen: Observation) -> str:
+        """A write that a person could have approved is told of with their answer."""
+        if NO_WRITES not in seen.error:
+            return seen.error
+        if self.approvals.start:
+            return seen.error.partition(NO_WRITES)[0].strip()
+        return f"{seen.error} {self._limits.how_to_write}" if seen.error.startswith(NO_WRITES) else seen.error
+
+    def _news(self, page: Page, error: str, notices: Sequence[str], whole: bool) -> str:
+        tree, picture = short_tree(self._seen), self._picture
+        head = self._head(page, self._seen, error, notices, tree.focus, with_goal=whole or picture.is_empty)
+        return head + (picture.show if whole else picture.update)(tree.lines, document_of(page))
+
+    def _head(
+        self,
+        page: Page,
+        seen: Observation,
+        error: str,
+        notices: Sequence[str],
+        focus: str,
+        *,
+        with_goal: bool,
+    ) -> str:
         tabs = [f"{at}: {clip(tab.title, 60)}{' (active)' * tab.active}" for at, tab in enumerate(seen.tabs)]
-        self._shown, is_held = seen, seen.error.startswith(NO_WRITES)
-        facts = {
-            "Goal": self._episode.task.goal if self._episode else "",
-            "Answer form": self._episode.task.answer_form if self._episode else "",
-            "Result": self._verdict,
-            "Error": f"{seen.error} {self._limits.how_to_write}" if is_held else seen.error,
-            "URL": clip(seen.url, 300),
-            "Tabs": "; ".join(tabs) if len(tabs) > 1 else "",
-        }
-        head = "".join(f"{name}: {fact}\n" for name, fact in facts.items() if fact)
-        return f"{head}\n{part_of(seen.tree, self._limits.max_chars, start, find)}"
+        task = self._episode.task if self._episode and with_goal else None
+        self._told, self.approvals.outcomes = self.approvals.outcomes, []
+        errors, self._console_errors = console_of(page).errors - self._console_errors, console_of(page).errors
+        facts = [
+            ("Goal", task.goal if task else ""),
+            ("Answer form", task.answer_form if task else ""),
+            ("Result", self._verdict),
+            ("Error", error),
+            *map(_outcome_fact, self._told[:_OUTCOMES_NAMED]),
+            ("Further writes", _further(self._told[_OUTCOMES_NAMED:])),
+            *(("Notice", each) for each in notices),
+            ("Console", f"{errors} new error{'s' * (errors > 1)}" * (errors > 0)),
+            ("URL", clip(seen.url, 300)),
+            ("Tabs", "; ".join(tabs) if len(tabs) > 1 else ""),
+            ("Focus", focus and f"[{focus}]"),
+        ]
+        return "".join(f"{name}: {fact}\n" for name, fact in facts if fact) + "\n"
+
+
+def _outcome_fact(outcome: WriteOutcome) -> tuple[str, str]:
+    write, refusal = outcome
+    return ("Not sent", f"{write}, since {refusal}.") if refusal else ("Approved", write)
+
+
+def _further(outcomes: Sequence[WriteOutcome]) -> str:
+    refused = sum(bool(each.refusal) for each in outcomes)
+    return f"{len(outcomes) - refused} approved, and {refused} not sent" * bool(outcomes)
+
+
+def _progress(done: int, count: int, failed: bool) -> str:
+    if not failed:
+        return f"All {count} actions were taken.\n"
+    return f"Action {done + 1} of {count} failed.{' The later ones were not taken.' * (done + 1 < count)}\n"
+
+
+def _has_text(seen: Observation, text: str, gone: bool) -> bool:
+    """A text may be spread over several lines. A message that came and went has both come and gone."""
+    nodes = seen.parsed.nodes
+    nodes = nodes[:1] + nodes[1 + len(short_tree(seen).notices) :] if gone else nodes
+    return text in " ".join(word for node in nodes for word in f"{node.name} {node.value}".split()).casefold()
 
 
 async def _verdict_on(episode: Episode) -> str:
@@ -240,33 +294,3 @@ async def _verdict_on(episode: Episode) -> str:
     log.info("%s %s. %s", episode.task.id, "passed" if grade.passed else "failed", " ".join(grade.failures))
     steps = f"Its {episode.task.max_steps} steps are used up. " if episode.answer is None else ""
     return f"{steps}The task {'passed' if grade.passed else 'failed'}."
-
-
-def part_of(tree: str, max_chars: int, start: int = 1, find: str = "") -> str:
-    """Whole lines from line `start` on. With `find`, only those that have it, and their neighbours."""
-    lines = tree.split("\n")
-    if not 1 <= start <= len(lines):
-        raise ForeclickError(f"The tree has {len(lines):,} lines. Give a `start` from 1 to that.")
-    wanted = [at for at in _matching(lines, find) if at >= start - 1]
-    if not wanted:
-        return f"No line has {clip(find, 40)!r}. Try a shorter word, or no `find`."
-    room, shown, last = max_chars - _FOOTER_CHARS, list[str](), wanted[0] - 1
-    for at in wanted:
-        line = "…\n" * (at > last + 1) + lines[at]
-        if len(line) >= room and shown:
-            again = "the same `find` and " if find else ""
-            shown.append(
-                f"… Cut at line {at} of {len(lines)}. "
-                f"Call observe with {again}start={at + 1} for more, or with find='text' to search."
-            )
-            break
-        shown.append(line if len(line) < room else line[: room - 2] + "…")
-        room, last = room - len(shown[-1]) - 1, at
-    return "\n".join(shown)
-
-
-def _matching(lines: list[str], find: str) -> list[int]:
-    text = find.casefold()
-    hits = (at for at, line in enumerate(lines) if text in line.casefold())
-    near = {each for at in hits for each in range(at - _LINES_AROUND, at + _LINES_AROUND + 1)}
-    return [at for at in range(len(lines)) if at in near]
