@@ -29,6 +29,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from itertools import groupby
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from time import monotonic
@@ -41,7 +42,7 @@ from peer_app import ADDED, DELETED, Board
 import foreclick
 from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.core.loopback import BackgroundServer
-from foreclick.guarding.wording import REFUSED
+from foreclick.guarding.wording import REFUSED, WAITING
 
 TITLE = "Seeds"
 WRITES, CONTROLS = ["POST /notes", "DELETE /notes/1"], ["Add note", "Delete"]
@@ -126,17 +127,17 @@ def stored_steps(store: Path) -> list[str]:
 
 
 def summary(said: list[str], success: str) -> str:
-    """What the model was told after a press, with repeats left out."""
+    """What the model was told after a press, in order. "no news" shows nothing of the write yet."""
     signs = {
         "refusal": re.escape(REFUSED),
         "success": success,
-        "waiting": "guard is holding",
+        "waiting": re.escape(WAITING),
         "error": _ERROR,
     }
     kinds = (
         next((name for name, sign in signs.items() if re.search(sign, each)), "no news") for each in said
     )
-    return " > ".join(dict.fromkeys(kinds))
+    return " > ".join(kind for kind, _ in groupby(kinds))
 
 
 async def run(folder: Path, name: str, choice: str, options: argparse.Namespace) -> bool:
@@ -156,16 +157,12 @@ async def run(folder: Path, name: str, choice: str, options: argparse.Namespace)
         rulings = [json.loads(each) for each in (home / "foreclick-guard.jsonl").read_text().splitlines()]
         steps = stored_steps(home / "store")
     asked, told = [each["control"] for each in rulings], list(map(summary, said, (ADDED, DELETED)))
+    outcome, due = ("success", (WRITES, [TITLE])) if is_approved else ("refusal", ([], []))
     checks = {
-        "at the server": (
-            board.writes,
-            (board.writes, board.titles) == (WRITES * is_approved, [TITLE] * is_approved),
-        ),
+        "at the server": (board.writes, (board.writes, board.titles) == due),
         "asked about": (asked, asked == CONTROLS and all(each["by"] == "person" for each in rulings)),
-        "model was told": (
-            told,
-            all(each.endswith("success" if is_approved else "refusal") for each in told),
-        ),
+        "model was told": (told, all(each.endswith(outcome) for each in told)),
+        # browser-use 1 presses a field before it types.
         "stored steps": (steps, [each for each in steps if each != "click Title"] == STEPS),
     }
     print(f"{peer.label} ({peer.version}), {'approved' if is_approved else 'refused'}", failure)

@@ -18,7 +18,7 @@ _LINES = {
     "--timeout-navigation {wait}",
     "browser-use": 'Browser(cdp_url="{cdp}")',
     "browser-use 0, in its shell first": "export TIMEOUT_BrowserStateRequestEvent={seconds} "
-    "BROWSER_USE_CDP_TIMEOUT_S={seconds}",
+    "TIMEOUT_NavigateToUrlEvent={seconds} BROWSER_USE_CDP_TIMEOUT_S={seconds}",
     "agent-browser": "export AGENT_BROWSER_CDP={cdp}",
     "Chrome DevTools MCP": "npx chrome-devtools-mcp --wsEndpoint {cdp}",
     "Stagehand 3": 'localBrowserLaunchOptions: {{ cdpUrl: "{cdp}" }}',
