@@ -1,9 +1,11 @@
 import fcntl
 import gc
 import os
+import warnings
 
 import pytest
 from support.kept_apps import KeptApps
+from support.kept_chromium import KeptChromium
 from support.patience import PatientBrowser
 from support.web import Web
 
@@ -55,6 +57,13 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="module")
+def no_earlier_garbage():
+    """For tests that fail on a warning. What another module left open warns whenever it is collected."""
+    with warnings.catch_warnings(action="ignore"):
+        gc.collect()
+
+
 @pytest.fixture(scope="session")
 def kept_apps():
     yield (apps := KeptApps())
@@ -73,6 +82,16 @@ def with_kept_apps(kept_apps):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Arena, "__init__", start_with_them)
         yield
+
+
+@pytest.fixture(scope="module")
+def with_kept_chromium():
+    """Each `Browser` that the module opens, such as a `run`'s, takes over the Chromium of the last."""
+    kept = KeptChromium()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("foreclick.environment.browser.run_chromium", kept.run)
+        yield
+    kept.stop()
 
 
 @pytest.fixture(scope="session")

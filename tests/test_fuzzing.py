@@ -54,6 +54,7 @@ values = st.recursive(
 @example(["InlineTextBox ", "RootWebArea 'a\\d'"])
 @given(trees)
 @pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("no_earlier_garbage")
 def test_every_way_of_reading_a_tree_agrees(written):
     tree = parse_tree(text := "\n".join(written))
     assert len(source_lines(text)) == len(tree.nodes)
@@ -74,6 +75,7 @@ def test_line_ends_and_blank_lines_do_not_change_a_tree(written, end):
 @fuzz
 @given(action_texts)
 @pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("no_earlier_garbage")
 def test_text_is_kept_whole_or_is_an_action_that_reads_back(text):
     action = recorded_action(text)
     assert action.text == text if action.name == INVALID else parse_action(str(action)) == action

@@ -8,7 +8,7 @@ from foreclick.agents.linear.goals import find_wordings, read_goal
 from foreclick.rankers.preferences.load import derive_proposal_preferences
 from foreclick.store import StoreFolder
 
-pytestmark = pytest.mark.usefixtures("with_kept_apps")
+pytestmark = pytest.mark.usefixtures("with_kept_apps", "with_kept_chromium")
 TEMPLATES = ["map.phone-of.*", "map.route-length.*"]
 
 

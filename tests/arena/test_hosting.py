@@ -109,11 +109,10 @@ def test_an_apps_package_imports_nothing_so_that_its_server_loads_no_task(app):
     assert "import " not in (seeds._PACKAGE / "arena" / app / "__init__.py").read_text()
 
 
-def test_the_map_answers_odd_addresses():
-    with foreclick.Arena() as arena:
-        assert status(arena.url("map/lists/")) == status(arena.url("map/search?q=%FF&page=")) == 200
-        for missing in ("nowhere", "place/999999999", f"place/{'9' * 5000}", "lists//1", "saved/0/edit"):
-            assert status(arena.url(f"map/{missing}")) == 404
+def test_the_map_answers_odd_addresses(kept_apps):
+    assert status(kept_apps.url("map/lists/")) == status(kept_apps.url("map/search?q=%FF&page=")) == 200
+    for missing in ("nowhere", "place/999999999", f"place/{'9' * 5000}", "lists//1", "saved/0/edit"):
+        assert status(kept_apps.url(f"map/{missing}")) == 404
 
 
 def test_an_unknown_site_names_the_known_ones():

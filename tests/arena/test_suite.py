@@ -12,6 +12,7 @@ from foreclick.core.types import Trajectory
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
+pytestmark = pytest.mark.usefixtures("with_kept_apps", "with_kept_chromium")
 MANY_VALUES = " ".join(["Yes", *map(str, range(501))])
 
 
@@ -67,9 +68,3 @@ def test_gymnasium_rewards_the_end_of_an_episode():
         assert (seen["answer_form"], seen["error"], outcome) == (ANSWER_FORM, RESTATE, [0, False, False])
         assert seen in environment.observation_space
         assert environment.step("stop('7')")[1:4] == (0, True, False)
-
-
-def test_the_demo_explores_the_arena_and_resumes_on_other_ports(tmp_path):
-    first = foreclick.run_demo(out=tmp_path, budget=15)
-    assert first.sites.keys() == {"shop", "forum"} and first.examples
-    assert foreclick.explore("shop", tmp_path / "store", budget=18).new_actions in (1, 2, 3)

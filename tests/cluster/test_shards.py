@@ -14,6 +14,8 @@ from foreclick.core.checks import Exact
 from foreclick.core.errors import Unscored
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
+
 
 @pytest.fixture
 def tasks():

@@ -16,7 +16,7 @@ from foreclick.rollout.spec import RunSpec
 from foreclick.store import StoreFolder
 from foreclick.suites import load_suite
 
-pytestmark = pytest.mark.usefixtures("with_kept_apps")
+pytestmark = pytest.mark.usefixtures("with_kept_apps", "with_kept_chromium")
 TEMPLATE = TEMPLATES["forum.reply"]
 
 

@@ -15,6 +15,7 @@ from foreclick.core.errors import ForeclickError
 from foreclick.exploration.values import PASSWORD
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 explore = partial(foreclick.explore, rate=1000, timeout=120)
 SESSION = "s3ss10n-of-ann-0123456789"
 

@@ -23,6 +23,12 @@ def test_two_explorations_on_other_ports_record_the_same(tmp_path):
     assert {settled for *_, settled in recorded(tmp_path / "a")} == {"quiet"}
 
 
+def test_the_demo_explores_the_arena_and_resumes_on_other_ports(tmp_path):
+    first = foreclick.run_demo(out=tmp_path, budget=15)
+    assert first.sites.keys() == {"shop", "forum"} and first.examples
+    assert foreclick.explore("shop", tmp_path / "store", budget=18).new_actions in (1, 2, 3)
+
+
 def test_the_tables_do_not_depend_on_how_the_records_of_two_sites_interleave(tmp_path):
     """The demo explores its sites at once, so either may record first."""
     walks = [walk | {"site": "ab"[at % 2]} for at, walk in enumerate(sample_trajectories(40))]

@@ -19,6 +19,7 @@ from foreclick.improvement.report import JudgeQuality, print_cycles
 from foreclick.reports.stored import listed, read_kept
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 WRITTEN = (
     "Name the mayor who runs the town of Cedar.",
     "Name the mayor who runs the town of Cedar today.",

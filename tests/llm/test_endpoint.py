@@ -12,7 +12,7 @@ from foreclick.llm.context_window import PromptTooLong
 from foreclick.llm.load import open_model
 from foreclick.llm.settings import ModelSettings
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("no_earlier_garbage")]
 
 
 # Requests

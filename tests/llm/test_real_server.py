@@ -33,6 +33,7 @@ from foreclick.sites.mirror.rules import MirrorRules, Write
 from foreclick.store import StoreFolder
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CONTEXT_TOKENS = 512
 # A model this small rambles, and a reply that is cut off is no result. This makes it end within a few words.
@@ -44,7 +45,8 @@ def base_url(tmp_path_factory):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    options = f"--host 127.0.0.1 --port {port} --device cpu --dtype float32 --max-model-len {CONTEXT_TOKENS}"
+    options = f"--host 127.0.0.1 --port {port} --device cpu --max-model-len {CONTEXT_TOKENS}"
+    options += f" --dtype {quickest_dtype()}"
     command = [Path(sys.executable).with_name("transformers"), "serve", MODEL, *options.split()]
     environment = {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
     environment["OMP_NUM_THREADS"] = "1"  # On a busy machine, torch's threads mostly wait for each other.
@@ -58,6 +60,14 @@ def base_url(tmp_path_factory):
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.terminate()
+
+
+def quickest_dtype():
+    """The model's own type takes half the time on a processor that has it, and far longer on any other."""
+    with suppress(OSError):
+        if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+            return "bfloat16"
+    return "float32"
 
 
 def wait_until_ready(server, health_url, log):

@@ -21,6 +21,7 @@ from foreclick.mirror.source import CrawlPolicy, Source
 from foreclick.sites.mirror import documents
 from foreclick.sites.mirror.folder import Manifest
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 TOKEN = "9f86d081884c7d659a2feaa0c55ad015"
 KEY = "sk-" + "Zx81Qm4Lp0Rt7Vb2Nc5Kd9Hs3"
 ACTING = {

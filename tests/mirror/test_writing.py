@@ -20,7 +20,7 @@ from foreclick.sites.mirror.documents import HttpReply, tree_of
 from foreclick.sites.mirror.folder import Manifest
 from foreclick.sites.mirror.rules import as_markup
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.usefixtures("with_kept_chromium")]
 MARKUP = "<b class=injected>x"
 
 

@@ -13,6 +13,8 @@ from foreclick.revisions.writer import is_spelled_out
 from foreclick.store import StoreFolder
 from foreclick.suites.files import read_tasks
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
+
 
 class Scripted:
     """Opens the links in turn, and then answers as often as it takes."""

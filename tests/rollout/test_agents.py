@@ -14,6 +14,8 @@ from foreclick.cli import app
 from foreclick.rankers.preferences.from_store import derive_preferences
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
+
 
 @pytest.fixture
 def web():

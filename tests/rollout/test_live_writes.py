@@ -17,6 +17,8 @@ from foreclick.core.grammar import parse_action
 from foreclick.core.types import Candidate, Ranking
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
+
 
 class Buyer:
     """Presses the page's first control, and stops."""

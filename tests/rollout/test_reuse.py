@@ -14,6 +14,7 @@ from foreclick import ForeclickError, Setup, Task
 from foreclick.core.checks import Exact, WholeTrajectory
 from foreclick.improvement.loop import claim_folder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 RIGHT, WRONG = "Action: stop('5')", "Action: stop('4')"
 
 

@@ -10,6 +10,8 @@ from support.web import Web
 import foreclick
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
+
 
 class Reader:
     """Follows the link, and answers with the heading there."""

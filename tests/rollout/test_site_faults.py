@@ -10,6 +10,7 @@ import foreclick
 from foreclick import Task
 from foreclick.store import StoreFolder
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 SIGN_IN = "<form><label>Password <input type=password></label><button>Sign in</button></form>"
 ANSWER, NO_PRICE = {"kind": "exact", "value": "42"}, {"kind": "page", "hides": ["Price"]}
 

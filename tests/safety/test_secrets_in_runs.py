@@ -19,6 +19,7 @@ from foreclick.safety.task_secrets import fill_placeholders
 from foreclick.store import StoreFolder
 from foreclick.suites.files import read_tasks
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 CARD, CODE, CVC, PASSWORD = "4000056655665556", "918273", "737", "made-up-heron"
 SESSION, KEY = "c00k1e-made-up-0a1b2c3d", "sk-" + "Ab3dEf6hIj9kLm2nOp5qRs8t"
 CHECKOUT = f"""<form action=/paid><input aria-label=A name=a autocomplete=cc-number>

@@ -17,6 +17,7 @@ from browser.driving import act
 import foreclick
 from foreclick.app_check import watcher, writes
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 FAULTY_APP = Path(__file__).parents[1] / "support/faulty_app.py"
 
 

@@ -15,6 +15,7 @@ from foreclick.servers.mcp.limits import McpLimits
 from foreclick.servers.mcp.session import McpSession
 from foreclick.sites.command import pool
 
+pytestmark = pytest.mark.usefixtures("with_kept_chromium")
 GOAL = "Note tea"
 
 

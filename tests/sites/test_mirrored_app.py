@@ -7,6 +7,7 @@ import foreclick
 from foreclick.mirror import survey
 
 
+@pytest.mark.usefixtures("with_kept_chromium")
 def test_it_needs_no_consent_resumes_on_a_fresh_copy_and_leaves_the_state(site_file, tmp_path, monkeypatch):
     monkeypatch.setattr(survey, "OF_A_KIND", 1)
     file, folder = site_file(), tmp_path / "M"

@@ -35,7 +35,7 @@ def few_spares(monkeypatch):
 
 
 @pytest.fixture
-async def own():
+async def own(with_kept_chromium):
     """A browser whose apps stop with the test."""
     async with PatientBrowser() as browser:
         yield browser

@@ -3,7 +3,7 @@ import os
 from foreclick.arena.screen import Screen
 from foreclick.environment.conformance import check_site
 
-FORKS = int(os.environ.get("FORECLICK_TEST_FORKS", "3"))
+FORKS = int(os.environ.get("FORECLICK_TEST_FORKS", "2"))  # The fewest that have a sibling.
 
 
 class Visitor:

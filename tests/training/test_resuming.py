@@ -1,12 +1,8 @@
 import asyncio
 import json
-import os
+import multiprocessing
 import signal
 import socket
-import subprocess
-import sys
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import torch
@@ -20,22 +16,18 @@ from foreclick.world_models.card import WorldCard
 from foreclick.world_models.load import load_world_model
 
 FOUR_STEPS = ("warm_start.steps=4", "grpo.steps=4", "grpo.beta=0.04", "grpo.learning_rate=0.01")
+PRELOADED = [
+    "foreclick.world_models.train.language",
+    "foreclick.world_models.train.grpo",
+    "transformers.models.llama.modeling_llama",
+]
 TRAIN = """
-import sys
-from pathlib import Path
+import gc, os
+gc.disable()  # Collecting among torch's objects takes seconds.
 from foreclick.store import StoreFolder
 from support.tiny_model import train
-train(StoreFolder(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])
-"""
-# Both are forked from one process, which has imported torch for them and fails if either does.
-AS_TWO_RANKS = """
-import os, support.tiny_model
-for rank in "01":
-    if not os.fork():
-        os.environ.update(RANK=rank, LOCAL_RANK=rank)
-        break
-else:
-    os._exit(any(os.wait()[1] for _ in "01"))
+os.environ.update(environment)
+train(StoreFolder(store), out, *settings)
 """
 DIE_INSIDE_THE_SECOND_CHECKPOINT = """
 import os, signal, torch
@@ -82,11 +74,19 @@ def steps(monkeypatch):
     return taken
 
 
-def run_python(code, *arguments, **environment):
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])} | environment
-    code = f"import gc; gc.disable(){code}gc.freeze()"  # Collecting among torch's objects takes seconds.
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.Popen(command, env=environment, process_group=0)
+def train_apart(code, store, out, settings, *environments):
+    """Train in a process for each environment, and return their statuses. They share one import of torch."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(PRELOADED)
+    given = {"store": store.folder, "out": out, "settings": [*settings, f"model={tiny_model()}"]}
+    runs = [context.Process(target=exec, args=(code, given | {"environment": each})) for each in environments]
+    for run in runs:
+        run.start()
+    try:
+        return [run.join(300) or run.exitcode for run in runs]
+    finally:
+        for run in runs:
+            run.kill()
 
 
 def outcome(folder):
@@ -119,9 +119,8 @@ def test_ctrl_c_in_either_stage_redoes_only_unsaved_steps(store, tmp_path, steps
 def test_a_kill_inside_a_checkpoint_and_a_half_written_record_cost_two_steps(
     store, tmp_path, uninterrupted, steps
 ):
-    settings = (*FOUR_STEPS, f"model={tiny_model()}")
-    killed = run_python(DIE_INSIDE_THE_SECOND_CHECKPOINT + TRAIN, store.folder, tmp_path, *settings)
-    assert killed.wait() == -signal.SIGKILL
+    dying = DIE_INSIDE_THE_SECOND_CHECKPOINT + TRAIN
+    assert train_apart(dying, store, tmp_path, FOUR_STEPS, {}) == [-signal.SIGKILL]
     with (tmp_path / "curve.jsonl").open("a") as curve:
         curve.write('{"stage": "grpo", "st')
     train(store, tmp_path, *FOUR_STEPS)
@@ -189,16 +188,7 @@ def test_two_processes_train_one_model_and_write_each_step_once(store, tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     group = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "OMP_NUM_THREADS": "1"}
-    settings = [
-        f"model={tiny_model()}",
-        "warm_start.steps=2",
-        "max_tree_chars=40",
-    ]
-    ranks = run_python(AS_TWO_RANKS + TRAIN, store.folder, tmp_path, *settings, **group)
-    try:
-        assert ranks.wait(300) == 0
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(ranks.pid, signal.SIGKILL)
+    ranks = [group | {"RANK": rank, "LOCAL_RANK": rank} for rank in "01"]
+    assert train_apart(TRAIN, store, tmp_path, ["warm_start.steps=2", "max_tree_chars=40"], *ranks) == [0, 0]
     assert outcome(tmp_path)[0] == [("warm-start", 1), ("warm-start", 2), ("grpo", 1), ("grpo", 2)]
     assert WorldCard.read(tmp_path).method == "grpo"
