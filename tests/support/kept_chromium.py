@@ -15,9 +15,9 @@ class KeptChromium:
         self._idle, self._is_stopped = [], False
 
     @asynccontextmanager
-    async def run(self, program, headless, flags=()):
-        if flags or not headless:
-            async with chromium.run_chromium(program, headless, flags) as connection:
+    async def run(self, program, headless, flags=(), **options):
+        if flags or any(options.values()) or not headless:
+            async with chromium.run_chromium(program, headless, flags, **options) as connection:
                 yield connection
             return
         keeper, ours = self._take() or _start(program)
