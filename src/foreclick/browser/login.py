@@ -279,7 +279,8 @@ def _spellings(origin: str) -> set[str]:
     """A site often redirects to itself under https, or with or without www."""
     scheme, _, place = origin.partition("://")
     bare = place.removeprefix("www.")
-    return {f"{each}://{host}" for each in (scheme, "https") for host in (bare, f"www.{bare}")}
+    hosts = (bare,) if bare.startswith("[") else (bare, f"www.{bare}")  # An IPv6 address takes no prefix.
+    return {f"{each}://{host}" for each in (scheme, "https") for host in hosts}
 
 
 async def _state(browser: Session) -> Login:
