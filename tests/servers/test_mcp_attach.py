@@ -12,10 +12,11 @@ from mcp.types import ElicitResult
 from support.mcp_client import connected
 from support.web import javascript
 
-from foreclick import ForeclickError
+from foreclick import ForeclickError, guard
 from foreclick.browser.cdp.chromium import find_chromium
 from foreclick.browser.cdp.running import attach_to_chromium
 from foreclick.environment.browser import AttachedBrowser
+from foreclick.safety.consent import Consent
 from foreclick.servers.mcp.limits import McpLimits
 
 pytestmark = pytest.mark.anyio
@@ -117,3 +118,17 @@ async def test_what_needs_a_browser_of_our_own_is_refused():
         McpLimits(attach="9222", login=Path("login.json"))
     with pytest.raises(ForeclickError, match="only http"):
         await McpLimits(attach="9222").check("shop")
+
+
+async def test_behind_a_guard_a_write_is_the_guards_to_decide(web):
+    url, answers = web.serve("<form method=post action=/send><button>Send</button></form>"), [False, True]
+    async with (
+        guard(url, approve=lambda write: answers.pop(0), headless=True) as guarded,
+        AttachedBrowser(guarded.cdp) as browser,
+        connected(browser, url, attach=guarded.cdp, consent=Consent(allow_writes=True)) as agent,
+    ):
+        await agent.click("Send")
+        assert web.writes == [] and answers == [True]
+        await agent("open", place=url)
+        await agent.click("Send")
+    assert web.writes == ["POST /send"]
