@@ -11,13 +11,14 @@ from foreclick.browser.network import PausedRequest
 from foreclick.guarding.fields import MAX_FIELDS, UNREAD, masked_address, masked_fields, pairs_of
 from foreclick.guarding.graphql import operations_in
 from foreclick.guarding.kinds import Contents, Pressed
-from foreclick.safety.controls import Effect
+from foreclick.safety.controls import Effect, FormField
 from foreclick.safety.masker import Masker
 
 SITE = "https://app.example"
 FORM = "application/x-www-form-urlencoded"
 SAVE, SEARCH = Pressed("Save", Effect("writes", "")), Pressed("Search", Effect("reads", ""))
-TYPING, ICON = Pressed("Body", Effect("reads", ""), is_edit=True), Pressed("", Effect("doubt", ""))
+TYPING, ICON = Pressed("Body", Effect("reads", ""), "typing"), Pressed("", Effect("doubt", ""))
+CHOICE, ENTER = Pressed("Status", Effect("reads", ""), "choice"), Pressed("Task", Effect("writes", ""))
 QUICK = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
@@ -75,7 +76,22 @@ def request(line, body="", kind="Fetch", content_type=""):
         (request("POST /users/3/lock"), None, "change"),
         (request("PATCH /notes/3"), TYPING, "change"),
         (request("POST /admin-ajax.php", "action=heartbeat"), SAVE, "upkeep"),
-        (request("WEBSOCKET /socket", "2"), SAVE, "upkeep"),
+        (request("WEBSOCKET /socket.io/?EIO=4", "2"), SAVE, "upkeep"),
+        (request("WEBSOCKET /socket", "40"), ICON, "change"),
+        (request("POST /ping"), None, "statistics"),
+        (request("POST /users/7/ping"), None, "change"),
+        (request("POST /todos", "task=Get+milk"), ICON, "change"),
+        (request("POST /todos", "action=Get+milk"), ICON, "change"),
+        (request("POST /api/search", "name=a"), ENTER, "change"),
+        (request("POST /api/query", {"sql": "TRUNCATE users"}), ICON, "change"),
+        (request("POST /roles/7", {"permission": {"action": "view"}}), ICON, "change"),
+        (request("POST /invoices/7/validate"), ICON, "change"),
+        (request("POST /issues/7/tags", {"q": "bug"}), SEARCH, "change"),
+        (request("POST /wiki/get-started"), TYPING, "change"),
+        (request("POST /api/get-orders"), None, "search"),
+        (request("POST /settings/analytics"), CHOICE, "change"),
+        (request("POST /time/tracking"), ICON, "change"),
+        (request("PUT /posts/7/draft"), CHOICE, "change"),
         (request("WEBSOCKET /socket", {"type": "subscribe", "channel": "a"}), None, "upkeep"),
         (request("WEBSOCKET /socket", {"subscribe": "status/#"}), None, "upkeep"),
         (request("WEBSOCKET /socket", {"type": "subscribe", "query": "mutation { a }"}), None, "change"),
@@ -112,6 +128,7 @@ def test_only_its_text_proves_that_graphql_reads(body, only_reads):
         (request("POST /notes/3", "_method=DELETE"), True),
         (request("POST /graphql", {"query": "mutation { gone: issueDelete(id: 1) { ok } }"}), True),
         (request("POST /orders/3/pay"), True),
+        (request("POST /mail", "intent=delete"), True),
         (request("WEBSOCKET /socket", '42["delete_card", 1]'), True),
         (request("POST /notes", {"text": "delete"}), False),
     ],
@@ -148,6 +165,21 @@ def test_fields_are_named_and_masked_in_every_kind_of_body():
         masked_address("https://a:b@app.example/x?password=sw0rd&n=1", Masker())
         == f"{SITE}/x?password=••••••••&n=1"
     )
+
+
+def test_a_mutation_with_a_file_is_one():
+    body = (
+        '--b\r\nContent-Disposition: form-data; name="operations"\r\n\r\n{"query": "mutation {a}"}\r\n--b--'
+    )
+    assert Contents(request("POST /a", body, content_type="multipart/form-data; boundary=b")).mutations == [
+        "a"
+    ]
+
+
+def test_a_token_in_a_path_and_a_password_in_any_encoding_are_masked():
+    assert "Zk3" not in masked_address(f"{SITE}/reset/Zk3x9Qp2Lm7Rt4Vw/", Masker())
+    assert masked_address(record := f"{SITE}/notes/507f1f77bcf86cd799439011", Masker()) == record
+    assert masked_fields([("p", "caf\ufffd")], Masker(), [FormField("p", "password")]) == {"p": "•" * 8}
 
 
 def test_a_short_token_against_forgery_is_masked():

@@ -39,6 +39,13 @@ def test_a_page_s_text_stays_text_in_a_rule(tmp_path_factory, text, step):
     assert rules.verdict(replace(write, url="https://shop.example/b")) is None
 
 
+def test_an_address_fits_as_it_is_typed(tmp_path):
+    (file := tmp_path / "rules.toml").write_text(
+        '[[refuse]]\nurl = "https://Bücher.example:443/über/*"', "utf-8"
+    )
+    assert GuardRules(file).verdict(replace(ADD, url="https://xn--bcher-kva.example/%C3%BCber/7")) == "refuse"
+
+
 def test_a_file_that_breaks_allows_nothing_and_still_refuses(tmp_path, caplog):
     (file := tmp_path / "rules.toml").write_text(RULE + RULE.replace("allow", "refuse") + 'method = "put"')
     rules, put = GuardRules(file), replace(ADD, method="PUT")
@@ -55,7 +62,7 @@ def test_a_file_that_breaks_allows_nothing_and_still_refuses(tmp_path, caplog):
         ('[[allow]]\nurl = "/cart"', "give one such as"),
         (RULE + "fields = { id = 3 }", "`fields`, `id`: put quotes"),
         ('[allow]\nurl = "https://shop.example"', "two brackets"),
-        ("version = 2", "Upgrade"),
+        ("version = 2", "upgrade"),
     ],
 )
 def test_a_wrong_file_is_named_with_its_place(tmp_path, text, said):

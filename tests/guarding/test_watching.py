@@ -13,9 +13,8 @@ from foreclick.guarding.wording import describe_question
 pytestmark = pytest.mark.anyio
 
 SOCKET = "socket = new WebSocket('/open'); new Promise(go => socket.onopen = go)"
-POSTER = (
-    "onmessage = (e) => fetch(e.data, {method: 'POST'}); onconnect = (e) => e.ports[0].onmessage = onmessage"
-)
+POSTER = """onmessage = (e) => fetch(e.data, {method: 'POST'}).finally(() => e.target.postMessage(0));
+onconnect = (e) => e.ports[0].onmessage = onmessage"""
 
 
 async def test_pages_that_were_open_before_are_guarded_and_then_let_go(playwright, web, tmp_path):
@@ -27,16 +26,19 @@ async def test_pages_that_were_open_before_are_guarded_and_then_let_go(playwrigh
         source = f"URL.createObjectURL(new Blob([`{POSTER}`]))"
         await page.evaluate(f"workers = [new Worker({source}), new SharedWorker({source}).port]; 0")
         writes = f"""socket.send('x'); fetch('/page', {{method: 'POST'}});
-        workers.forEach((each, at) => each.postMessage('{web.url}/worker' + at))"""
+        Promise.all(workers.map((each, at) => new Promise((go) => {{
+          each.onmessage = go; each.postMessage('{web.url}/worker' + at) }})))"""
+        await page.evaluate(writes)
+        await until(lambda: len(web.writes) == 4)
 
         async with foreclick.guard(attach=tmp_path, approve=lambda write: False) as guarded:
             await page.evaluate(writes)
-            await page.frames[1].evaluate("fetch('/frame', {method: 'POST'}); 0")
-            await until(lambda: len(guarded.rulings) + len(web.writes) == 5)
-        assert web.writes == []
+            await page.frames[1].evaluate("fetch('/frame', {method: 'POST'}).then(() => 0)")
+            await until(lambda: len(guarded.rulings) == 4)
+        assert len(web.writes) == 4
 
         await page.evaluate(writes)
-        await until(lambda: len(web.writes) == 4)
+        await until(lambda: len(web.writes) == 8)
 
 
 async def test_steps_are_stored_and_a_memory_learns_from_them(playwright, web, tmp_path):

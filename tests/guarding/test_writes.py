@@ -90,6 +90,45 @@ async def test_a_link_that_acts_is_held_when_its_address_is_opened_too(guarded, 
     assert (len(site.asked("/x/7")), len(site.asked("/y/7"))) == (0, 1)
 
 
+@pytest.mark.parametrize("is_in_header", [False, True])
+async def test_a_link_that_acts_is_not_fetched_ahead(guarded, site, is_in_header):
+    guarded.approver.answer, path = lambda write: False, f"/ahead{is_in_header}/1/delete"
+    rules = json.dumps({"prefetch": [{"urls": [path]}]})
+    site.serve(Reply(rules, headers={"Content-Type": "application/speculationrules+json"}), "/rules")
+    body = f'<a href="{path}">Delete</a>' + f"<script type=speculationrules>{rules}</script>" * (
+        not is_in_header
+    )
+    headers = {"Speculation-Rules": '"/rules"'} if is_in_header else {}
+    page = await open_page(guarded, site.serve(Reply(body, headers=headers)))
+    await until(lambda: site.asked("/rules") or not is_in_header)
+    await page.click("a")
+    assert "refused" in await page.inner_text("body") and not site.asked(path)
+
+
+async def test_a_poll_is_no_write_of_the_button_that_was_pressed(guarded, site):
+    poll = "const poll = () => fetch('/news?_=' + Date.now()).then(r => document.title += r.status); poll()"
+    page = await open_page(
+        guarded, site.serve(f"<button onclick=poll()>Delete</button><script>{poll}</script>")
+    )
+    await page.click("button")
+    await page.wait_for_function("document.title === '200200'")
+    assert not guarded.approver.writes
+
+
+async def test_a_delayed_write_names_the_press_before_too(guarded, site):
+    cards = "".join(
+        f"<div><b>{each}</b><div><button>Delete</button></div></div>" for each in ("Tax", "Notes")
+    )
+    later = "<script>let n = 0; onclick = () => n++ && fetch('/cards/1', {method: 'DELETE'})</script>"
+    page = await open_page(guarded, site.serve(cards + later))
+    for button in await page.get_by_role("button").all():
+        await button.click()
+    await until(lambda: site.asked("/cards/1"))
+    assert [(each.near, each.earlier) for each in guarded.approver.writes] == [
+        ("Notes", '"Delete" beside Tax')
+    ]
+
+
 async def test_what_follows_a_yes_to_the_page_is_a_write(guarded, site):
     page = await open_page(
         guarded, site.serve("<button onclick=\"confirm('Erase Ivy?') && fetch('/z')\">Go</button>")
@@ -127,17 +166,19 @@ async def test_a_socket_keeps_its_order_when_answers_do_not(guarded, site):
     first = asyncio.Event()
 
     async def answer(write):
-        if write.fields["n"] == "1":
+        if write.fields.get("n") == "1":
             await first.wait()
-        return write.fields["n"] != "2"
+        return write.fields.get("n") != "2"
 
     guarded.approver.answer = answer
     sends = "s = new WebSocket(location.origin.replace('http', 'ws') + '/ordered'); s.onopen = () => "
     await guarded.context.pages[0].evaluate(sends + "[1, 2, 3].map(n => s.send(JSON.stringify({n}))); 0")
     await until(lambda: len([each for each in guarded.rulings if "/ordered" in each.write.url]) == 2)
     assert len(site.asked("/ordered")) == 1  # Its opening.
+    await guarded.context.pages[0].evaluate("s.send('ping')")  # It keeps the socket open meanwhile.
+    await until(lambda: len(site.asked("/ordered")) == 2)
     first.set()
-    await until(lambda: len(site.asked("/ordered")) == 3)
+    await until(lambda: len(site.asked("/ordered")) == 4)
 
 
 async def test_a_write_that_the_page_gave_up_is_logged_as_not_sent(guarded, site):
@@ -152,7 +193,7 @@ async def test_a_write_that_the_page_gave_up_is_logged_as_not_sent(guarded, site
         "stop = new AbortController(); fetch('/gone', {method: 'POST', signal: stop.signal}); 0"
     )
     await until(lambda: guarded.rulings and guarded.rulings[-1].by == "page")
-    assert not site.asked("/gone")
+    assert not site.asked("/gone") and "Try again" in await page.get_by_role("alert").inner_text()
 
 
 async def test_only_the_whole_address_lets_an_agent_in_and_none_can_close_the_browser(guarded):

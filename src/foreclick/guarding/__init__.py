@@ -1,8 +1,8 @@
 """`guard`: a Chromium for any agent, in which every write is held until it is decided.
 
 An agent's commands pass through `relay`, and `commands` reads the page before a press. `targets` hears which
-control was used. `holding` pauses each write, has it described (`write`), and puts it to a function
-(`approving`) or to a person (`questions`, on the `terminal` or the `page`).
+control was used. `holding` pauses each write. `deciding` has it described (`write`), and puts it to a
+function (`approving`) or to a person (`questions`, on the `terminal` or the `page`).
 """
 
 import os
@@ -25,7 +25,8 @@ from foreclick.core.protocols import WorldModel
 from foreclick.core.urls import origin_of
 from foreclick.guarding.approving import Approve, FunctionDecider
 from foreclick.guarding.commands import AgentCommands
-from foreclick.guarding.holding import Decider, HoldingSettings, WriteHolder
+from foreclick.guarding.deciding import Decider, WriteDecisions
+from foreclick.guarding.holding import HoldingSettings, WriteHolder
 from foreclick.guarding.opening import open_first_tab
 from foreclick.guarding.page import asking_on_page
 from foreclick.guarding.questions import Questions
@@ -128,13 +129,14 @@ async def guard(
         connection = await _connect(stack, attach, headless, access)
         targets = Targets(connection.root, secrets)
         own = {origin_of(page), origin_of(page).replace(HOST, "localhost")} - {""}  # It answers to no other.
-        settings = HoldingSettings(start, model, secrets, access, timeout, own, attach is not None, set())
-        holder = WriteHolder(connection.root, targets, decider, rulings, settings)
+        settings = HoldingSettings(access, own, attach is not None, set())
+        decisions = WriteDecisions(decider, model, secrets, rulings, start, timeout)
+        holder = WriteHolder(connection.root, targets, decisions, settings)
         if attach is not None:
             stack.push_async_callback(targets.leave)
         if recorder:
             targets.on_action, targets.on_change = recorder.note_action, recorder.note_change
-            holder.on_refusal = recorder.note_refusal
+            decisions.on_refusal = recorder.note_refusal
             stack.push_async_callback(recorder.close)
         stack.push_async_callback(holder.stop)
         try:

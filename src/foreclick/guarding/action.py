@@ -1,6 +1,5 @@
 """One thing that the agent did, for as long as a request may be put down to it."""
 
-import asyncio
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -62,17 +61,45 @@ class AgentAction:
         )
         self.past: tuple[Step, ...] = ()
         self.question = ""  # A `confirm()` that it raised, and that was accepted.
-        self.has_written = False
-        self.picture: asyncio.Task[bytes | None] | None = None
-        self.active_at = monotonic()
+        self.earlier: AgentAction | None = None  # The press before it, in the same document.
+        self._has_written = self._is_answered = False
+        self._active_at = monotonic()
 
     @property
     def is_recent(self) -> bool:
-        return monotonic() - self.active_at < _LASTS_SECONDS
+        return monotonic() - self._active_at < _LASTS_SECONDS
+
+    @property
+    def is_press(self) -> bool:
+        return self.name in ("click", "press")
+
+    def goes_on_typing(self, earlier: "AgentAction | None") -> bool:
+        if not (earlier and earlier.control and self.control and earlier.name == self.name == "fill"):
+            return False
+        return (earlier.control.name, earlier.control.box) == (self.control.name, self.control.box)
 
     def accept(self, question: str) -> None:
-        self.question, self.active_at = question, monotonic()
+        self.question, self._active_at = question, monotonic()
         self.__dict__.pop("cause", None)
+
+    def note_write(self) -> None:
+        self._has_written = True
+
+    def note_answer(self, *, is_approved: bool) -> None:
+        """Its time begins again after its first answer alone, or a page that polls would keep it for ever."""
+        self._has_written |= is_approved
+        if not self._is_answered:
+            self._is_answered, self._active_at = True, monotonic()
+
+    def describe_earlier(self) -> str:
+        """Name the press before it if that is a grave or a like one, and may have its write still to come."""
+        earlier = self.earlier
+        if not earlier or earlier._has_written or earlier._is_answered or not earlier.is_recent:
+            return ""
+        cause = earlier.cause
+        if not (cause.effect.irreversible or cause.pressed.name == self.cause.pressed.name):
+            return ""
+        return f'"{cause.pressed.name}"' + f" beside {cause.near}" * bool(cause.near)
 
     def teach(self, secrets: Secrets) -> None:
         if self.control:
@@ -87,16 +114,16 @@ class AgentAction:
 
         So does a poll that comes some time after a button whose form was not sent.
         """
-        if self.has_written:
+        if self._has_written:
             return _NOTHING
-        is_late = monotonic() - self.active_at > _GETS_SECONDS
+        is_late = monotonic() - self._active_at > _GETS_SECONDS
         is_link = self.control is not None and bool(self.control.link)
         return _NOTHING if is_late and not (is_link or self.cause.effect.irreversible) else self.cause.effect
 
     def opens_command(self, url: str) -> bool:
         cause = self.cause
         return (
-            not self.has_written and effect_of_link(cause.context.observation, url, cause.markup) is not None
+            not self._has_written and effect_of_link(cause.context.observation, url, cause.markup) is not None
         )
 
     @cached_property
@@ -111,17 +138,17 @@ class AgentAction:
 
     @cached_property
     def cause(self) -> Cause:
+        beside = self.control.beside if self.control else ""
         history = tuple(step.action for step in self.past if step.action)
         if self.before and self.in_tree and self.name != "goto":
             context = Context("", history, self.before.seen, self.past)
-            return Cause(context, self.in_tree, MarkupById(self.before.view), self.question)
+            return Cause(context, self.in_tree, MarkupById(self.before.view), self.question, beside)
         if not self.control:
             return Cause(Context("", (), Observation("RootWebArea ''")), self.on(None), {})
         # To open a link's address is to press it.
         action = make_action("click", SKETCH_ID) if self.name == "goto" else self.on(SKETCH_ID)
-        return Cause(
-            Context("", (), self.control.sketch), action, {SKETCH_ID: self.control.markup}, self.question
-        )
+        markup = {SKETCH_ID: self.control.markup}
+        return Cause(Context("", (), self.control.sketch), action, markup, self.question, beside)
 
     def masked_cause(self, secrets: Secrets) -> Cause:
         """For a world model, which may be on another machine. It gets no markup that has a secret."""

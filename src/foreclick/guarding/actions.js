@@ -6,7 +6,7 @@
   const INPUT_ROLES = { submit: "button", button: "button", image: "button", reset: "button", file: "button",
     checkbox: "checkbox", radio: "radio", search: "searchbox", range: "slider" };
   const ROLES = { A: "link", BUTTON: "button", SELECT: "combobox", TEXTAREA: "textbox", SUMMARY: "DisclosureTriangle" };
-  const LONGEST_TEXT = 300, LONGEST_VALUE = 10_000, MOST_FIELDS = 300;
+  const LONGEST_TEXT = 300, LONGEST_VALUE = 10_000, MOST_FIELDS = 300, CARD_DEPTH = 4;
   const tell = (report) => globalThis[name](JSON.stringify(report));
   // A form's fields hide its own properties of the same names.
   const attribute = (element, key) => Element.prototype.getAttribute.call(element, key);
@@ -35,9 +35,19 @@
         [each.name, each.tagName === "INPUT" ? each.type : each.localName, each.type === "hidden" ? short(each.value) : ""]),
     };
   };
+  const textOf = (element) => (element instanceof HTMLElement ? short(own(HTMLElement, "innerText", element)) : "");
+  // What has no row, as a card has none, goes by the nearest short text around it.
   const holderOf = (element) => {
-    const found = Object.keys(HOLDERS).find((each) => element.closest(each)), holder = found && element.closest(found);
-    return holder instanceof HTMLElement ? [HOLDERS[found], short(own(HTMLElement, "innerText", holder))] : ["generic", ""];
+    const name = textOf(element), found = Object.keys(HOLDERS).find((each) => element.closest(each));
+    if (found && textOf(element.closest(found)) !== name) return [HOLDERS[found], textOf(element.closest(found))];
+    for (let at = element, left = CARD_DEPTH; left-- && (at = own(Node, "parentElement", at)) && at !== document.body; ) {
+      const text = own(Node, "textContent", at).length < 20 * LONGEST_TEXT && textOf(at);
+      if (text === false || text.length >= LONGEST_TEXT) break;
+      const buttons = [...at.querySelectorAll(`button, ${element.localName}`)].map(textOf);
+      if (buttons.filter((each) => each === name).length > 1) break; // It holds several cards.
+      if (text.length > buttons.join(" ").length) return ["generic", text];
+    }
+    return ["generic", ""];
   };
   const describe = (element) => {
     const { x, y, width, height } = element.getBoundingClientRect();
@@ -111,6 +121,12 @@
   };
   for (const [type, listener] of Object.entries(listeners)) addEventListener(type, listener, true);
 
+  // No interception reaches what these rules fetch ahead, and a click would then send nothing.
+  const rules = new MutationObserver(() => dropRules());
+  const dropRules = () => [...own(Document, "scripts", document)].forEach((each) => /speculationrules/i.test(each.type) && each.remove());
+  rules.observe(document, { childList: true, subtree: true });
+  dropRules();
+
   const addBar = (text, inset, colour) => {
     const bar = Object.assign(document.createElement("div"), { role: "alert", textContent: text });
     bar.style.cssText = `all: initial; position: fixed; inset: ${inset}; z-index: 2147483647; padding: 10px 16px; ` +
@@ -134,6 +150,7 @@
       waiting = text ? addBar(text, "auto 0 0", "#1e3a5f") : null;
     },
     leave() {
+      rules.disconnect();
       notice?.remove();
       for (const [type, listener] of Object.entries(listeners)) removeEventListener(type, listener, true);
     },

@@ -52,6 +52,11 @@ class ReportedControl(BaseModel):
         return Markup(self.tag, self.attributes, "form", form.address, method, form.fields)
 
     @property
+    def beside(self) -> str:
+        """A whole form's text says nothing of which record is meant."""
+        return "" if self.holder[0] == "form" else self.holder[1].replace(self.name, "").strip()
+
+    @property
     def sketch(self) -> Observation:
         """A page with only this control, and the text of what holds it."""
         role = self.role if self.role.isascii() and self.role.isalpha() else "generic"

@@ -3,15 +3,17 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from email.parser import BytesParser
 from email.policy import HTTP
-from itertools import islice
+from itertools import islice, pairwise
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
 from foreclick.browser.network import PausedRequest
 from foreclick.core.text import clip, encodable
 from foreclick.safety.addresses import is_forgery_token
+from foreclick.safety.controls import FormField
+from foreclick.safety.detectors import looks_random
 from foreclick.safety.masker import BULLET, Masker
 from foreclick.safety.secret_cells import secret_columns, secret_spans
 
@@ -26,6 +28,14 @@ _NAME_CHARS = 200
 _JSON = re.compile(r"\d{0,12}(?:/[\w/-]+,\d*)?(?=\s*[\[{])")  # Socket.IO puts a packet's type first.
 _FORM = re.compile(r"[\w.%\[\]-]{1,80}=[^\s=]\S*")
 _PARAMETER = re.compile(r"(?<=[?&;#])([^=&;#?]+)=([^&;#]*)")
+_GRANTS = re.compile(
+    r"reset|token|verif|confirm|activat|invit|magic|unsubscribe|auth|login|key", re.IGNORECASE
+)
+_TOKEN, _UUID = (
+    re.compile(r"[\w.~=-]{12,500}", re.ASCII),
+    re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"),
+)
+_LONGER_THAN_AN_ID = 28
 _ACCOUNT = re.compile(r"(?<=://)[^/?#]*@")
 
 
@@ -49,15 +59,27 @@ def last_name(path: str) -> str:
     return path.rpartition(".")[2]
 
 
-def masked_fields(pairs: Pairs, masker: Masker, hidden: Collection[str] = ()) -> dict[str, str]:
-    """Join the values of each name. Those that the form had `hidden` come last."""
+def masked_fields(pairs: Pairs, masker: Masker, form: Sequence[FormField] = ()) -> dict[str, str]:
+    """Join the values of each name. Those that the `form` had hidden come last."""
+    hidden, secret = ({each.name for each in form if each.type == kind} for kind in ("hidden", "password"))
     values = defaultdict(list)
     for name, value in sorted(pairs, key=lambda each: each[0] in hidden):
-        values[clip(masker.text(encodable(name)), _NAME_CHARS)].append(_masked(name, value, masker))
+        shown = _MASK if value and name in secret else _masked(name, value, masker)
+        values[clip(masker.text(encodable(name)), _NAME_CHARS)].append(shown)
     return {name: clip(", ".join(each), MAX_VALUE_CHARS) for name, each in values.items()}
 
 
+def learn_address(url: str, masker: Masker) -> None:
+    """Learn the tokens in a path, such as that of a link which resets a password."""
+    for before, step in pairwise(urlsplit(url).path.split("/")):
+        is_token = _GRANTS.search(before) or (len(step) >= _LONGER_THAN_AN_ID and not _UUID.fullmatch(step))
+        if is_token and _TOKEN.fullmatch(step) and looks_random(step):
+            masker.add(step)
+
+
 def masked_address(url: str, masker: Masker) -> str:
+    learn_address(url, masker)
+
     def masked(found: re.Match[str]) -> str:
         is_secret = _is_secret(unquote_plus(found[1]), unquote_plus(found[2]), masker)
         return f"{found[1]}={_MASK}" if is_secret else found[0]
@@ -120,4 +142,7 @@ def _in_parts(body: str, content_type: str) -> Iterator[tuple[str, str]]:
         name, file = part.get_param("name", BODY, "content-disposition"), part.get_filename()
         content = part.get_payload(decode=True)
         text = content.decode(errors="replace") if isinstance(content, bytes) else ""
-        yield str(name), text if file is None else file and f"the file {file}"
+        if name == "operations" and file is None:  # A GraphQL request that has files.
+            yield from _in_body(text, "")
+        else:
+            yield str(name), text if file is None else file and f"the file {file}"

@@ -4,14 +4,15 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from time import monotonic
 from typing import Literal
 from urllib.parse import urlsplit
 
 from foreclick.core.errors import ForeclickError
-from foreclick.guarding.rules import GuardRules
+from foreclick.guarding.kinds import effect_of_request
+from foreclick.guarding.rules import GuardRule, GuardRules
 from foreclick.guarding.rulings import Answer
 from foreclick.guarding.wording import REPEATS
 from foreclick.guarding.write import Write
@@ -22,7 +23,7 @@ Choice = Literal["allow", "always", "refuse"]
 
 _APPROVALS_KEPT = 20
 _GATHER_SECONDS = 0.1  # For the requests that an action sends at once.
-_FOLLOWS_SECONDS = 3  # For those that it sends one after another.
+_FOLLOWS_SECONDS = 3  # For those that it sends a little later, or one after another.
 
 
 @dataclass(eq=False)
@@ -34,14 +35,26 @@ class WriteQuestion:
     ends_at: float
     answer: asyncio.Future[Answer] = field(default_factory=asyncio.Future)
     is_shown: bool = False
-    active_at: float = 0.0  # When it was answered, or last covered another write.
+    since: float = field(default_factory=monotonic)  # When it was asked or, later, answered.
+    covered: list[Write] = field(default_factory=list)  # Those that got its answer without being shown.
+
+    @property
+    def is_fresh(self) -> bool:
+        return monotonic() - self.since < _FOLLOWS_SECONDS
 
 
 def is_covered(write: Write, approved: Sequence[Write]) -> bool:
-    """Whether a later write of an action is no graver than what was approved, and goes to the same host."""
-    hosts = {urlsplit(each.url).netloc for each in approved}
-    is_graver = write.preview.irreversible and not any(each.preview.irreversible for each in approved)
-    return urlsplit(write.url).netloc in hosts and not is_graver
+    """Whether a yes to an action's writes holds for one that follows, which the person has not seen.
+
+    It must go to the same host, and be no repeat. One that deletes, pays or sends must be like one of them.
+    """
+    if urlsplit(write.url).netloc not in {urlsplit(each.url).netloc for each in approved} or _is_among(
+        write, approved
+    ):
+        return False
+    if effect_of_request(write.method, write.url, write.commands.values()).irreversible:
+        return any(GuardRule.like(each).fits(write) for each in approved)
+    return not write.preview.irreversible or any(each.preview.irreversible for each in approved)
 
 
 class Questions:
@@ -59,22 +72,21 @@ class Questions:
         return self.rules.names_get(url)
 
     async def decide(self, write: Write) -> Answer:
-        ends_at = monotonic() + self._seconds
+        ends_at, has_waited = monotonic() + self._seconds, False
         while True:
             if (verdict := self.rules.verdict(write)) in ("allow", "refuse"):
                 return Answer(verdict == "allow", "rule")
             if write.kind != "change" and not verdict:
                 return Answer(True, "kind")
             earlier = self._latest.get(write.action)
-            if earlier and not (earlier.is_shown or earlier.answer.done()):
-                earlier.writes.append(write)
+            if not earlier or earlier.answer.done():
+                # What came before the answer is no consequence of it.
+                answer = earlier and _answer_with(earlier, write, may_approve=not (verdict or has_waited))
+                return answer or await self._wait_for(self._ask(write, ends_at))
+            if self._joins(earlier, write):
                 return await self._wait_for(earlier)
-            if earlier and not earlier.answer.done():
-                await asyncio.shield(earlier.answer)
-            elif earlier and (answer := _answer_with(earlier, write)):
-                return answer
-            else:
-                return await self._wait_for(self._ask(write, ends_at))
+            await asyncio.shield(earlier.answer)
+            has_waited = True
 
     def answer(self, number: int, choice: Choice) -> None:
         """An answer to a question that is no longer open does nothing."""
@@ -93,10 +105,25 @@ class Questions:
         return REPEATS * all(_is_among(each, self._approved) for each in question.writes)
 
     def _ask(self, write: Write, ends_at: float) -> WriteQuestion:
-        self._latest = {key: each for key, each in self._latest.items() if not _is_over(each)}
+        self._latest = {
+            key: each for key, each in self._latest.items() if each.is_fresh or not each.answer.done()
+        }
         question = self._latest[write.action] = WriteQuestion(next(self._numbers), [write], ends_at)
         asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._show, question)
         return question
+
+    def _joins(self, question: WriteQuestion, write: Write) -> bool:
+        """A question that was shown gets a new number, so that a yes to what it showed does nothing."""
+        if not question.is_shown:
+            question.writes.append(write)
+            return True
+        if not write.action or not question.is_fresh or _is_among(write, question.writes):
+            return False
+        grown = self._latest[write.action] = replace(
+            question, number=next(self._numbers), writes=[*question.writes, write]
+        )
+        self._set_shown([grown if each is question else each for each in self.shown])
+        return True
 
     async def _wait_for(self, question: WriteQuestion) -> Answer:
         try:
@@ -112,8 +139,9 @@ class Questions:
     def _close(self, question: WriteQuestion, answer: Answer) -> None:
         if not question.answer.done():
             question.answer.set_result(answer)
-            question.active_at = monotonic()
-            self._set_shown([each for each in self.shown if each is not question])
+            for each in (each for each in self._latest.values() if each.answer is question.answer):
+                each.since = monotonic()
+            self._set_shown([each for each in self.shown if not each.answer.done()])
 
     def _set_shown(self, questions: list[WriteQuestion]) -> None:
         self.shown = questions
@@ -121,21 +149,16 @@ class Questions:
             listener()
 
 
-def _is_over(question: WriteQuestion) -> bool:
-    return question.answer.done() and monotonic() - question.active_at > _FOLLOWS_SECONDS
-
-
-def _answer_with(question: WriteQuestion, write: Write) -> Answer | None:
+def _answer_with(question: WriteQuestion, write: Write, *, may_approve: bool) -> Answer | None:
     """Give a later write its action's answer. With no action, only a retry of what was refused gets one."""
-    is_approved = question.answer.result().is_approved
-    if write.action:
-        follows = not is_approved or is_covered(write, question.writes)
-    else:
-        follows = not is_approved and _is_among(write, question.writes)
-    if _is_over(question) or not follows:
+    if not question.is_fresh:
         return None
-    question.active_at = monotonic()
-    return Answer(is_approved, "action")
+    if not question.answer.result().is_approved:
+        return Answer(False, "action") if write.action or _is_among(write, question.writes) else None
+    if may_approve and write.action and is_covered(write, [*question.writes, *question.covered]):
+        question.covered.append(write)
+        return Answer(True, "action")
+    return None
 
 
 def _is_among(write: Write, others: Iterable[Write]) -> bool:

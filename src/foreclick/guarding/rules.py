@@ -1,5 +1,6 @@
 """The rules file: which writes are sent, refused or asked about, whatever they look like."""
 
+import glob
 import json
 import logging
 import re
@@ -9,13 +10,13 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.files import read_saved, read_toml, write_text
-from foreclick.core.text import encodable
+from foreclick.core.text import encodable, legible
 from foreclick.guarding.write import Write
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ _HEAD = """\
 # only with `irreversible = true`.
 version = 1
 """
-_ID = re.compile(r"\d+|(?=.*\d)[\da-f-]{16,}", re.IGNORECASE)
+_ID = re.compile(r"\d+|•+|(?=.*\d)[\da-f-]{16,}", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:https?|wss?)://[^/?#\s]+(?:/[^?#\s]*)?", re.IGNORECASE)
 
 
@@ -53,7 +54,15 @@ class GuardRule(BaseModel):
             raise ValueError(
                 'give one such as "https://example.com/cart/*", with no query and ** only as its last step'
             )
+        _steps_of(url)
         return url
+
+    @field_validator("method")
+    @classmethod
+    def _is_method(cls, method: str) -> str:
+        if not re.fullmatch("[A-Za-z-]+", method):
+            raise ValueError('give one, such as "POST" or "WEBSOCKET"')
+        return method
 
     @classmethod
     def like(cls, write: Write) -> Self:
@@ -65,16 +74,19 @@ class GuardRule(BaseModel):
 
     def fits(self, write: Write) -> bool:
         given = {**write.fields, **write.commands}
-        is_same = self.control in (None, write.control) and self.fields.items() <= given.items()
+        is_same = (
+            self.control is None or legible(self.control) == legible(write.control)
+        ) and self.fields.items() <= given.items()
         return (
             is_same and (self.method or write.method).upper() == write.method and self.fits_address(write.url)
         )
 
     def fits_address(self, url: str) -> bool:
-        wanted, given = _steps_of(self.url), _steps_of(url.replace("*", "%2A"))
+        """Escapes are undone, since a browser sends "/über" as "/%C3%BCber"."""
+        wanted, given = _steps_of(self.url), [unquote(each) for each in _steps_of(url)]
         if wanted[-1] == "**":
             wanted, given = wanted[:-1], given[: len(wanted) - 1]
-        patterns = (each.replace("[", "[[]") for each in wanted)
+        patterns = ("*".join(glob.escape(unquote(part)) for part in each.split("*")) for each in wanted)
         return len(wanted) == len(given) and all(map(fnmatchcase, given, patterns))
 
     def __str__(self) -> str:
@@ -162,7 +174,7 @@ def _advice(kind: str, message: str) -> str:
     return {
         "extra_forbidden": "that name is not known. The file has [[allow]], [[ask]] and [[refuse]], "
         f"and each of those has {', '.join(GuardRule.model_fields)}",
-        "literal_error": "only version 1 can be read. Upgrade Foreclick",
+        "literal_error": "only `version = 1`, with no quotes, can be read. For a later one, upgrade Foreclick",
         "list_type": "write each rule under a heading with two brackets, such as [[allow]]",
         "missing": "every rule needs one",
         "string_type": "put quotes around its value",
@@ -171,7 +183,11 @@ def _advice(kind: str, message: str) -> str:
 
 def _steps_of(url: str) -> list[str]:
     parts = urlsplit(url)
-    return [f"{parts.scheme}://{parts.netloc.lower()}", *parts.path.rstrip("/").split("/")[1:]]
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme in ("https", "wss") else ":80")
+    return [
+        f"{parts.scheme}://{host if host.isascii() else host.encode('idna').decode()}",
+        *parts.path.rstrip("/").split("/")[1:],
+    ]
 
 
 def _in_toml(value: object) -> str:

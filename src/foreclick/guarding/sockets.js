@@ -1,6 +1,6 @@
 // No interception reaches a socket's messages, so each waits here, in order, until the guard has decided.
 // Only the guard knows `key`.
-(name, key) => {
+(name, key, isUnseen) => {
   const symbol = Symbol.for(name), { WebSocket, console, JSON: { stringify } } = globalThis;
   if (!WebSocket || symbol in globalThis) return;
   const { send, close } = WebSocket.prototype, queues = new Map(), LONGEST = 2_000_001;
@@ -33,8 +33,21 @@
     queues.get(this).push({ isApproved: true, go: () => close.apply(this, values) });
   };
 
+  // Nor does any reach a shared worker that was running before the guard, so that one may only read.
+  const check = (method = "GET") => {
+    if (isGuarded && !/^(GET|HEAD|OPTIONS)$/i.test(method)) throw new TypeError("Foreclick's guard refused this write.");
+  };
+  if (isUnseen) {
+    const { fetch } = globalThis, { open } = XMLHttpRequest.prototype;
+    globalThis.fetch = async (given, options) => (check(options?.method ?? given?.method), fetch(given, options));
+    XMLHttpRequest.prototype.open = function (method, ...rest) {
+      return check(method), open.call(this, method, ...rest);
+    };
+  }
+
   // Says whether the message could still be sent. With no number, the guard is leaving.
-  const decide = (given, number, refusal) => {
+  // A heartbeat `overtakes`, or the server would hang up while a person thinks.
+  const decide = (given, number, refusal, overtakes) => {
     if (given !== key) return false;
     if (number === null) return (isGuarded = false);
     const held = [...queues.values()].flat().find((each) => each.number === number);
@@ -42,6 +55,8 @@
     const isOpen = held.socket.readyState === WebSocket.OPEN;
     if (refusal) console.error(refusal);
     held.isApproved = !refusal;
+    const queue = queues.get(held.socket);
+    if (overtakes) queue.unshift(...queue.splice(queue.indexOf(held), 1));
     flush(held.socket);
     return isOpen;
   };

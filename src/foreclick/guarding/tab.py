@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from secrets import token_hex
@@ -18,12 +19,14 @@ from foreclick.browser.secrets import Secrets
 from foreclick.core.types import Box, Observation
 from foreclick.guarding.action import AgentAction, PageReading
 from foreclick.guarding.controls import ReportedControl
+from foreclick.guarding.fields import learn_address
 from foreclick.guarding.wording import REFUSED, WAITING
 
 ACTIONS = f"foreclick{token_hex(4)}"  # The name of the world in which actions.js runs, and of its binding.
 
 _READ_SECONDS, _PICTURE_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 3, 2, 1, 0.05
 _START_SECONDS = 20
+_TIME, _MOST_POLLED = re.compile(r"\d{9,}"), 500
 _OUTLINE, _OUTLINE_PIXELS = "#e11d48", 4
 
 
@@ -38,6 +41,10 @@ class GuardedTab:
         self.dialog: str | None = None  # The text of one that is open.
         self.undecided: set[asyncio.Task[None]] = set()  # Its writes, which leaving the page would cancel.
         self.held_pages = 0
+        self._polled: set[str] = set()
+        self._latest: AgentAction | None = None  # Even if it is over.
+        self._last_press: AgentAction | None = None
+        self._picture: tuple[AgentAction | None, asyncio.Task[bytes | None]] | None = None
         self.loaded = asyncio.Event()
         self._secrets, self._frames = secrets, FrameSet(session, self.id)
         self._next_id = 1
@@ -54,8 +61,34 @@ class GuardedTab:
         return next((Frame(self.id, self.session, None, context=each) for each in contexts), None)
 
     def begin(self, action: AgentAction) -> None:
-        self.action, self.reading = action, None
+        """A secret is learnt when its typing is over, or each of its beginnings would be one."""
+        if not action.goes_on_typing(self._latest):
+            self.learn_typed()
+        self.action, self._latest, self.reading = action, action, None
+        if action.name != "fill":
+            self.learn_typed()
         self._actions += 1
+        if action.is_press:
+            if earlier := self._last_press:
+                action.earlier, earlier.earlier = earlier, None
+            self._last_press = action
+
+    def learn_typed(self) -> None:
+        if self._latest:
+            self._latest.teach(self._secrets)
+
+    def note_document(self, url: str) -> None:
+        self.url, self.action, self.reading, self._last_press = url, None, None, None
+        self._polled.clear()
+        learn_address(url, self._secrets)
+
+    def note_read(self, url: str) -> None:
+        if len(self._polled) < _MOST_POLLED:
+            self._polled.add(_TIME.sub("", url))
+
+    def has_read(self, url: str) -> bool:
+        """Whether a script has read this address before, as one that polls has."""
+        return _TIME.sub("", url) in self._polled
 
     async def wait_for_scripts(self) -> None:
         """A new tab that is sent to a page before it has taken our scripts runs that page's own first."""
@@ -118,8 +151,23 @@ class GuardedTab:
         if (top := self.top) and not (self._questions and self.held_pages):
             top.send(in_our_world("showWaiting", WAITING * bool(self._questions)))
 
+    @contextmanager
+    def holding_page(self) -> Iterator[None]:
+        self.held_pages += 1
+        try:
+            yield
+        finally:
+            self.held_pages -= 1
+
     async def picture(self, action: AgentAction | None) -> bytes | None:
-        """Take one now. Chromium does this even while it holds a form."""
+        """An action's writes share one, and so do those that come while it is being taken."""
+        taken_for, taking = self._picture or (None, None)
+        if not taking or taken_for is not action or (taking.done() and not action):
+            self._picture = action, (taking := asyncio.create_task(self._take_picture(action)))
+        return await asyncio.shield(taking)
+
+    async def _take_picture(self, action: AgentAction | None) -> bytes | None:
+        """Chromium does this even while it holds a form."""
         try:
             async with asyncio.timeout(_PICTURE_SECONDS):
                 taken = await self.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,6 +21,8 @@ from foreclick.core.urls import origin_of
 from foreclick.guarding.action import AgentAction
 from foreclick.guarding.controls import ReportedControl
 from foreclick.guarding.tab import ACTIONS, GuardedTab, in_our_world
+
+log = logging.getLogger(__name__)
 
 _PACKAGE = "foreclick.guarding"
 _WORKERS = ("service_worker", "shared_worker")
@@ -46,12 +49,15 @@ class _ReportedMessage(BaseModel):
 
 
 class HeldMessage(NamedTuple):
-    """`source` is the id of its tab or worker. `decide` takes a refusal, or nothing to send it."""
+    """`source` is the id of its tab or worker.
+
+    `decide` takes a refusal or nothing, and whether it may go ahead of the messages that wait.
+    """
 
     url: str
     text: str
     source: str
-    decide: Callable[[str], asyncio.Future[Json]]
+    decide: Callable[[str, bool], asyncio.Future[Json]]
 
 
 class Targets:
@@ -67,7 +73,6 @@ class Targets:
         self._worker_origins: dict[str, str] = {}
         self._contexts: dict[Session, set[int]] = {}
         self._preparations: list[asyncio.Future[Json]] = []
-        self._latest: AgentAction | None = None
 
     async def start(self) -> None:
         """Adopt what is there, frames within frames too. A tab that hangs gets our scripts when it wakes."""
@@ -79,7 +84,7 @@ class Targets:
 
     async def leave(self) -> None:
         """Let the pages of a Chromium that goes on running use their sockets again."""
-        calls = (self._to_sockets(None, ""), in_our_world("leave"))
+        calls = (self._to_sockets(None), in_our_world("leave"))
         sent = [
             session.send("Runtime.evaluate", expression=each, contextId=context, silent=True)
             for session, contexts in self._contexts.items()
@@ -102,18 +107,8 @@ class Targets:
         return tab, tab.action if tab and tab.action and tab.action.is_recent else None
 
     def begin(self, tab: GuardedTab, action: AgentAction) -> None:
-        """A secret is learnt when its typing is over, or each of its beginnings would be one."""
-        if action.name != "fill" or not _is_same_field(self._latest, action):
-            self.learn_typed()
-        self._latest = action
-        if action.name != "fill":
-            self.learn_typed()
         tab.begin(action)
         self.on_action(tab, action)
-
-    def learn_typed(self) -> None:
-        if self._latest:
-            self._latest.teach(self._secrets)
 
     def adopt(self, attached: Json, tab: GuardedTab | None = None) -> None:
         target, session = attached["targetInfo"], self._root.connection.sessions[attached["sessionId"]]
@@ -131,7 +126,11 @@ class Targets:
 
     def _prepare(self, session: Session, kind: str, *, is_new: bool) -> None:
         self._contexts[session] = set()
-        sockets = call(script("sockets", _PACKAGE), self._sockets, self._key)
+        if is_unseen := kind == "shared_worker" and not is_new:
+            log.warning(
+                "A shared worker was running already, and cannot write until its tabs are opened again."
+            )
+        sockets = call(script("sockets", _PACKAGE), self._sockets, self._key, is_unseen)
         session.send("Runtime.enable")
         session.send("Runtime.addBinding", name=self._sockets)
         if kind in ("page", "iframe"):
@@ -189,8 +188,7 @@ class Targets:
             case "Page.frameDetached" if details["reason"] == "remove":
                 tab.members.discard(details["frameId"])
             case "Page.frameNavigated" if details["frame"]["id"] == tab.id:
-                tab.url = details["frame"]["url"] + details["frame"].get("urlFragment", "")
-                tab.action = tab.reading = None
+                tab.note_document(details["frame"]["url"] + details["frame"].get("urlFragment", ""))
             case "Page.navigatedWithinDocument" if details["frameId"] == tab.id:
                 tab.url = details["url"]
             case "Page.loadEventFired":
@@ -201,6 +199,8 @@ class Targets:
             case "Page.javascriptDialogClosed":
                 if tab.action and tab.dialog and details["result"]:
                     tab.action.accept(tab.dialog)
+                elif tab.dialog:  # After a no, nothing comes of the action.
+                    tab.action = None
                 tab.dialog = None
 
     def _hear_script(self, session: Session, source: str, called: Json) -> None:
@@ -218,27 +218,23 @@ class Targets:
                 if not heard.repeats:
                     self.begin(tab, tab.action)
 
-    def _decide(self, session: Session, context: int, number: int, refusal: str) -> asyncio.Future[Json]:
-        deciding = self._to_sockets(number, refusal)
-        sent = session.send("Runtime.evaluate", expression=deciding, contextId=context, silent=True)
+    def _decide(self, session: Session, context: int, *values: object) -> asyncio.Future[Json]:
+        sent = session.send(
+            "Runtime.evaluate", expression=self._to_sockets(*values), contextId=context, silent=True
+        )
         return asyncio.ensure_future(unless_refused(sent))
 
-    def _to_sockets(self, number: int | None, refusal: str) -> str:
-        return call(f'globalThis[Symbol.for("{self._sockets}")]', self._key, number, refusal)
+    def _to_sockets(self, *values: object) -> str:
+        return call(f'globalThis[Symbol.for("{self._sockets}")]', self._key, *values)
 
     def _forget(self, session: Session, tab: GuardedTab | None, contexts: set[int]) -> None:
         self._contexts.get(session, set()).difference_update(contexts)
-        for context in contexts if tab else ():
-            assert tab
-            tab.worlds.pop((session, context), None)
+        if tab:
+            for context in contexts:
+                tab.worlds.pop((session, context), None)
 
 
 def _likelihood(tab: GuardedTab, url: str, referrer: str) -> tuple[bool, bool, int]:
     control = tab.action.control if tab.action else None
     is_its_link = control is not None and bool(url) and control.link.partition("#")[0] == url
     return is_its_link, tab.url.partition("#")[0] == referrer, tab.action.number if tab.action else 0
-
-
-def _is_same_field(earlier: AgentAction | None, later: AgentAction) -> bool:
-    first, second = earlier.control if earlier and earlier.name == "fill" else None, later.control
-    return first is not None and second is not None and (first.name, first.box) == (second.name, second.box)

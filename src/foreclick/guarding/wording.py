@@ -20,12 +20,16 @@ REPEATS = "You have already allowed this very request. A yes sends it again."
 
 _OF_DATA = "In the site's data"
 _LIKELY = 0.7
-_MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 2, 4, 8
+_MOST_CLAIMS, _MOST_WRITES, _MOST_FIELDS = 3, 4, 8
 _LINE_CHARS = 200
 
 
 def refusal_of(write: Write, answer: Answer) -> str:
     return f"{REFUSED} {write}, {REASONS[answer.by]}. It was not sent. Do not try another way: tell the user."
+
+
+def loss_of(write: Write) -> str:
+    return f"{REFUSED} {write}, since the page had given it up when the user allowed it. It was not sent. Try again."
 
 
 def gravest(writes: Sequence[Write]) -> Write:
@@ -46,15 +50,12 @@ def headline(writes: Sequence[Write]) -> str:
 def chief_claims(write: Write) -> list[Claim]:
     """Choose what is worth reading: what happens to the data, or else what this site has shown before."""
     claims = write.preview.claims
-    if of_data := [
-        each for each in claims if each.text.startswith(_OF_DATA) and "something" not in each.text
-    ]:
-        return of_data
-    recalled = (each for each in claims if each.source == "memory" and each.probability >= _LIKELY)
-    named = [
-        replace(each, text=f"Afterwards: {each.text}") for each in recalled if re.search('["/]', each.text)
-    ]
-    return [*(each for each in claims if each.text.startswith(_OF_DATA)), *named[:_MOST_CLAIMS]]
+    of_data = [each for each in claims if each.text.startswith(_OF_DATA)]
+    if exact := [each for each in of_data if "something" not in each.text]:
+        return exact
+    recalled = [each for each in claims if each.source == "memory" and re.search('["/]', each.text)]
+    later = [replace(each, text=f"Afterwards: {each.text}") for each in recalled]
+    return [each for each in (*of_data, *later) if each.probability >= _LIKELY][:_MOST_CLAIMS]
 
 
 def expectations(write: Write) -> list[tuple[str, str]]:
@@ -81,6 +82,7 @@ def describe_question(writes: Sequence[Write]) -> list[str]:
     """Write the question on one action's writes as plain lines, with no control characters."""
     first = gravest(writes)
     lines = [f"{headline(writes)}.", *[f"Beside: {first.near}"] * bool(first.near)]
+    lines += [f"Just before, and with nothing sent for it yet: {first.earlier}"] * bool(first.earlier)
     lines += [f"On: {first.page}"] * bool(first.page)
     lines += [f"Expected: {text}{f' ({sure} sure)' * bool(sure)}" for text, sure in expectations(first)]
     lines = [*map(legible, lines), legible(f"Evidence: {evidence(first)}")]

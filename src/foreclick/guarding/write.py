@@ -1,6 +1,6 @@
 """A held write as its decider sees it: the request, the control that sent it, and a preview."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,17 +9,16 @@ from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError
 from foreclick.core.protocols import WorldModel
 from foreclick.core.text import clip, legible
-from foreclick.core.tree import FIELD_ROLES
 from foreclick.core.types import Context
 from foreclick.guarding.fields import masked_address, masked_fields
 from foreclick.guarding.kinds import Contents, Pressed, WriteKind
 from foreclick.previews import Preview, preview_with_model
 from foreclick.safety.actions import Markup, effect_of_action, target_of
-from foreclick.safety.controls import Effect, effect_of_question
+from foreclick.safety.controls import Effect, FormField, effect_of_question
 from foreclick.safety.masker import Masker
 
 _NAME_CHARS, _ROW_CHARS = 80, 160
-_EDITS = ("fill", "select_option", "check", "uncheck", "clear")
+_CHOOSING, _CHOICES = ("select_option", "check", "uncheck"), ("checkbox", "radio", "option")
 _ROWS = ("row", "listitem", "article", "alertdialog", "dialog")
 _NO_CHANGE: dict[WriteKind, str] = {
     "search": "It looks like a search, or a request for something to show.",
@@ -39,7 +38,8 @@ class Write:
         control: The name of the button, link or field that sent it. It is empty if none did.
         preview: What it is expected to do, and whether that can be undone.
         kind: "change", or else what it looks like: "search", "statistics", "draft" or "upkeep".
-        near: The question that the page asked first, or the text of the control's row or dialog.
+        near: The text of the control's row or dialog, and any question that the page asked first.
+        earlier: A press just before, which has sent nothing yet. A page that delays may be sending its write.
         page: The address of the page that sent it.
         action: A number that all the writes of one action share. It is 0 if no action sent it.
         commands: The fields that say what is to be done, such as {"action": "delete"}.
@@ -53,6 +53,7 @@ class Write:
     preview: Preview
     kind: WriteKind = "change"
     near: str = ""
+    earlier: str = ""
     page: str = ""
     action: int = 0
     commands: Mapping[str, str] = field(default_factory=dict, hash=False, repr=False)
@@ -64,12 +65,16 @@ class Write:
 
 @dataclass(frozen=True)
 class Cause:
-    """The action that sent a write, on the page as it was before. `question` is one that was accepted."""
+    """The action that sent a write, on the page as it was before.
+
+    `question` is one that was accepted, and `beside` is the text around a control that is in no row.
+    """
 
     context: Context
     action: Action
     markup: Mapping[str, Markup]
     question: str = ""
+    beside: str = ""
 
     @cached_property
     def effect(self) -> Effect:
@@ -85,30 +90,32 @@ class Cause:
             return Pressed("", self.effect)
         names = (tree.nodes[each].name for each in (line, *tree.descendants(line)[:3]))
         roles = {tree.nodes[each].role for each in (line, *tree.ancestors(line))}
-        is_edit = self.action.name in _EDITS or (
-            self.action.name == "press" and tree.nodes[line].role in FIELD_ROLES
-        )
         name = clip(legible(next(filter(None, names), "")), _NAME_CHARS)
-        return Pressed(name, self.effect, is_edit, not roles.isdisjoint(("search", "searchbox")))
+        is_in_search = not roles.isdisjoint(("search", "searchbox"))
+        if self.action.name in _CHOOSING or tree.nodes[line].role in _CHOICES:
+            return Pressed(name, self.effect, "choice", is_in_search)
+        is_typing = self.action.name in ("fill", "clear") and not self.action.get("press_enter")
+        return Pressed(name, self.effect, "typing" if is_typing else "press", is_in_search)
 
     @property
     def near(self) -> str:
         tree, line = self.context.observation.parsed, self._line
-        rows = (
-            () if line is None else (each for each in tree.ancestors(line) if tree.nodes[each].role in _ROWS)
+        around = () if line is None else tree.ancestors(line)
+        row = next((each for each in around if tree.nodes[each].role in _ROWS), None)
+        inside = (
+            tree.nodes[each]
+            for each in (() if row is None else tree.descendants(row))
+            if not tree.descendants(each)
         )
-        if self.question or (row := next(iter(rows), None)) is None:
-            return clip(legible(self.question), _ROW_CHARS)
-        texts = (tree.nodes[each] for each in tree.descendants(row) if not tree.descendants(each))
         said = dict.fromkeys(
-            each.name for each in texts if each.role != "button" and each.name != self.pressed.name
+            each.name for each in inside if each.role != "button" and each.name != self.pressed.name
         )
-        return clip(legible(" · ".join(filter(None, said))), _ROW_CHARS)
+        texts = (" · ".join(filter(None, said)) or self.beside, self.question)
+        return " · ".join(clip(legible(each), _ROW_CHARS) for each in texts if each)
 
     @property
-    def hidden_fields(self) -> set[str]:
-        markup = self.markup.get(self._target or "", Markup())
-        return {each.name for each in markup.fields if each.type == "hidden"}
+    def form(self) -> Sequence[FormField]:
+        return self.markup.get(self._target or "", Markup()).fields
 
     @cached_property
     def _target(self) -> str | None:
@@ -128,12 +135,12 @@ async def describe_write(
     return Write(
         request.method,
         masked_address(request.url.partition("#")[0], masker),
-        masked_fields(contents.pairs, masker, cause.hidden_fields if cause else ()),
+        masked_fields(contents.pairs, masker, cause.form if cause else ()),
         masker.text(cause.pressed.name) if cause else "",
         masker.value(await _preview(contents, kind, cause, model)),
         kind,
         masker.text(cause.near) if cause else "",
-        masked_address(page, masker),
+        page=masked_address(page, masker),
         commands=masked_fields(
             [*contents.commands, *(("mutation", each) for each in contents.mutations)], masker
         ),
