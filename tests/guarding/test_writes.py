@@ -105,6 +105,14 @@ async def test_a_link_that_acts_is_not_fetched_ahead(guarded, site, is_in_header
     assert "refused" in await page.inner_text("body") and not site.asked(path)
 
 
+@pytest.mark.parametrize("how", [{"button": "middle"}, {"modifiers": ["Control"]}])
+async def test_a_link_that_acts_is_held_when_it_opens_a_tab(guarded, site, how):
+    guarded.approver.answer = lambda write: False
+    await (await open_page(guarded, site.serve('<a href="/tab/7">Delete</a>'))).click("a", **how)
+    await until(lambda: guarded.approver.writes or site.asked("/tab/7"))
+    assert not site.asked("/tab/7")
+
+
 async def test_a_poll_is_no_write_of_the_button_that_was_pressed(guarded, site):
     poll = "const poll = () => fetch('/news?_=' + Date.now()).then(r => document.title += r.status); poll()"
     page = await open_page(

@@ -109,6 +109,7 @@
   const listeners = {
     pointerdown: begin,
     click: (event) => reportPress(event, "click", controlIn(event)),
+    auxclick: (event) => event.button === 1 && reportPress(event, "click", controlIn(event)),
     submit: (event) => event.submitter && !press && reportPress(event, "click", event.submitter),
     keydown(event) {
       const element = controlIn(event);

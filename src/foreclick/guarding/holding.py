@@ -15,6 +15,7 @@ from foreclick.browser.cdp import Json, Refused, Session
 from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.network import (
     EVERYTHING,
+    WEBSOCKET,
     PausedRequest,
     RequestVerdict,
     StubResponse,
@@ -26,7 +27,7 @@ from foreclick.browser.network.writes import acts_by_get
 from foreclick.core.urls import origin_of
 from foreclick.guarding.action import NoAction
 from foreclick.guarding.deciding import HeldWrite, WriteDecisions
-from foreclick.guarding.kinds import WEBSOCKET, Contents
+from foreclick.guarding.kinds import Contents
 from foreclick.guarding.tab import GuardedTab
 from foreclick.guarding.targets import HeldMessage, Targets
 from foreclick.safety.site_access import SiteAccess
@@ -86,7 +87,7 @@ class WriteHolder:
         sent = paused["request"]
         tab = self._targets.tab_of(paused["frameId"], sent["url"], sent["headers"].get("Referer", ""))
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
-        held = HeldWrite(Contents(request), *self._targets.action_in(tab))
+        held = HeldWrite(Contents(request), *self._targets.action_in(tab, request.url))
         if request.url in self._settings.stubs:
             resolve(self._root, paused, StubResponse.page())
         elif origin_of(request.url) in self._settings.own_origins:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
-from foreclick.browser.network import PausedRequest
+from foreclick.browser.network import WEBSOCKET, PausedRequest
 from foreclick.core.urls import origin_of
 from foreclick.guarding.fields import BODY, UNREAD, Pairs, last_name, pairs_of, query_of
 from foreclick.guarding.graphql import mutations_in, only_queries, operations_in
@@ -16,8 +16,6 @@ from foreclick.safety.controls import Effect, effect_of_address
 from foreclick.safety.words import is_search, only_searches, plain, sense_of
 
 WriteKind = Literal["change", "search", "statistics", "draft", "upkeep"]
-
-WEBSOCKET = "WEBSOCKET"  # The method of a message.
 
 # A few names are trusted to show that a request only reads. Many more may show what it changes.
 _CALL = re.compile(

@@ -174,7 +174,7 @@ def _advice(kind: str, message: str) -> str:
     return {
         "extra_forbidden": "that name is not known. The file has [[allow]], [[ask]] and [[refuse]], "
         f"and each of those has {', '.join(GuardRule.model_fields)}",
-        "literal_error": "only `version = 1`, with no quotes, can be read. For a later one, upgrade Foreclick",
+        "literal_error": "only `version = 1`, with no quotes, can be read. Or upgrade Foreclick",
         "list_type": "write each rule under a heading with two brackets, such as [[allow]]",
         "missing": "every rule needs one",
         "string_type": "put quotes around its value",

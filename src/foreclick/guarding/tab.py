@@ -82,6 +82,10 @@ class GuardedTab:
         self._polled.clear()
         learn_address(url, self._secrets)
 
+    def has_pressed_link_to(self, url: str) -> bool:
+        control = self.action.control if self.action else None
+        return control is not None and bool(url) and control.link.partition("#")[0] == url.partition("#")[0]
+
     def note_read(self, url: str) -> None:
         if len(self._polled) < _MOST_POLLED:
             self._polled.add(_TIME.sub("", url))

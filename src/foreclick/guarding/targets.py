@@ -100,10 +100,13 @@ class Targets:
             return max(served, key=lambda each: _likelihood(each, url, referrer), default=None)
         return next((each for each in self.tabs.values() if source in each.members), None)
 
-    def action_in(self, tab: GuardedTab | None) -> tuple[GuardedTab | None, AgentAction | None]:
+    def action_in(
+        self, tab: GuardedTab | None, url: str = ""
+    ) -> tuple[GuardedTab | None, AgentAction | None]:
         """Return the action that a request of this tab is put down to, and the tab that it was taken in."""
-        if tab and not tab.action and not origin_of(tab.url):  # A new tab, before its first page.
-            tab = self.tabs.get(tab.opener, tab)
+        if not tab or not (tab.action or origin_of(tab.url)):  # A new tab, before its first page.
+            linking = (each for each in self.tabs.values() if each.has_pressed_link_to(url))
+            tab = next(linking, None) or (tab and self.tabs.get(tab.opener, tab))
         return tab, tab.action if tab and tab.action and tab.action.is_recent else None
 
     def begin(self, tab: GuardedTab, action: AgentAction) -> None:
@@ -235,6 +238,8 @@ class Targets:
 
 
 def _likelihood(tab: GuardedTab, url: str, referrer: str) -> tuple[bool, bool, int]:
-    control = tab.action.control if tab.action else None
-    is_its_link = control is not None and bool(url) and control.link.partition("#")[0] == url
-    return is_its_link, tab.url.partition("#")[0] == referrer, tab.action.number if tab.action else 0
+    return (
+        tab.has_pressed_link_to(url),
+        tab.url.partition("#")[0] == referrer,
+        tab.action.number if tab.action else 0,
+    )

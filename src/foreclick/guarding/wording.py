@@ -29,7 +29,7 @@ def refusal_of(write: Write, answer: Answer) -> str:
 
 
 def loss_of(write: Write) -> str:
-    return f"{REFUSED} {write}, since the page had given it up when the user allowed it. It was not sent. Try again."
+    return f"{REFUSED} {write}, as the page had given it up when the user said yes. Try again."
 
 
 def gravest(writes: Sequence[Write]) -> Write:
