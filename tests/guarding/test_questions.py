@@ -42,6 +42,7 @@ async def put(questions, sent):
         (write("DELETE /notes/1"), write("DELETE /notes/2"), True),
         (write("DELETE /notes/1"), write("DELETE /account"), False),
         (write("DELETE /notes/1"), write("POST /orders/3/pay"), False),
+        (write("DELETE /notes/1"), replace(write("DELETE /notes/2"), earlier='"Delete"'), False),
         (write("POST /orders"), write("POST /orders"), False),
         (write("POST /notes"), write("POST https://other.example/notes"), False),
         (write("POST /notes"), write("POST /tags", action=2), False),

@@ -137,6 +137,18 @@ async def test_a_delayed_write_names_the_press_before_too(guarded, site):
     ]
 
 
+@pytest.mark.parametrize(("button", "earlier"), [("Star", 'typing in "Body"'), ("Save", "")])
+async def test_typing_that_nothing_has_saved_is_named_too(guarded, site, button, earlier):
+    sends = f"fetch('/{button}', {{method: 'POST'}})"
+    page = await open_page(
+        guarded, site.serve(f'<input aria-label=Body><button onclick="{sends}">{button}</button>')
+    )
+    await page.fill("input", "a")
+    await page.click("button")
+    await until(lambda: site.asked(f"/{button}"))
+    assert [each.earlier for each in guarded.approver.writes] == [earlier]
+
+
 async def test_what_follows_a_yes_to_the_page_is_a_write(guarded, site):
     page = await open_page(
         guarded, site.serve("<button onclick=\"confirm('Erase Ivy?') && fetch('/z')\">Go</button>")

@@ -18,8 +18,10 @@ from foreclick.safety.actions import effect_of_link
 from foreclick.safety.controls import Effect
 from foreclick.safety.masker import hide_typed
 from foreclick.safety.secret_labels import is_secret_input
+from foreclick.safety.words import sense_of
 
 _LASTS_SECONDS, _GETS_SECONDS = 10, 3
+_SUBMITTING = ("saves", "begins", "agrees", "sends", "commits")
 _NUMBERS = count(1)
 _NOTHING = Effect("reads", "No control sent it.")
 
@@ -61,17 +63,13 @@ class AgentAction:
         )
         self.past: tuple[Step, ...] = ()
         self.question = ""  # A `confirm()` that it raised, and that was accepted.
-        self.earlier: AgentAction | None = None  # The press before it, in the same document.
+        self.earlier: AgentAction | None = None  # The action before it, in the same document.
         self._has_written = self._is_answered = False
         self._active_at = monotonic()
 
     @property
     def is_recent(self) -> bool:
         return monotonic() - self._active_at < _LASTS_SECONDS
-
-    @property
-    def is_press(self) -> bool:
-        return self.name in ("click", "press")
 
     def goes_on_typing(self, earlier: "AgentAction | None") -> bool:
         if not (earlier and earlier.control and self.control and earlier.name == self.name == "fill"):
@@ -92,14 +90,16 @@ class AgentAction:
             self._is_answered, self._active_at = True, monotonic()
 
     def describe_earlier(self) -> str:
-        """Name the press before it if that is a grave or a like one, and may have its write still to come."""
-        earlier = self.earlier
+        """Name the action before a press, if a page that delays may still have that one's write to send."""
+        earlier, own = self.earlier, self.cause.pressed
         if not earlier or earlier._has_written or earlier._is_answered or not earlier.is_recent:
             return ""
-        cause = earlier.cause
-        if not (cause.effect.irreversible or cause.pressed.name == self.cause.pressed.name):
-            return ""
-        return f'"{cause.pressed.name}"' + f" beside {cause.near}" * bool(cause.near)
+        other = earlier.cause.pressed
+        if other.how == "typing" and self.name == "click" and sense_of(own.name) not in _SUBMITTING:
+            return f'typing in "{other.name}"' * (not (other.searches or self.cause.form))
+        if other.how == own.how == "press" and (other.effect.irreversible or other.name == own.name):
+            return f'"{other.name}"' + f" beside {earlier.cause.near}" * bool(earlier.cause.near)
+        return ""
 
     def teach(self, secrets: Secrets) -> None:
         if self.control:

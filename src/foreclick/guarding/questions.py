@@ -46,11 +46,11 @@ class WriteQuestion:
 def is_covered(write: Write, approved: Sequence[Write]) -> bool:
     """Whether a yes to an action's writes holds for one that follows, which the person has not seen.
 
-    It must go to the same host, and be no repeat. One that deletes, pays or sends must be like one of them.
+    It must go to the same host, be no repeat, and plainly be this action's. One that deletes, pays or sends
+    must also be like one of them.
     """
-    if urlsplit(write.url).netloc not in {urlsplit(each.url).netloc for each in approved} or _is_among(
-        write, approved
-    ):
+    is_at_home = urlsplit(write.url).netloc in {urlsplit(each.url).netloc for each in approved}
+    if not is_at_home or _is_among(write, approved) or write.earlier:
         return False
     if effect_of_request(write.method, write.url, write.commands.values()).irreversible:
         return any(GuardRule.like(each).fits(write) for each in approved)

@@ -43,7 +43,6 @@ class GuardedTab:
         self.held_pages = 0
         self._polled: set[str] = set()
         self._latest: AgentAction | None = None  # Even if it is over.
-        self._last_press: AgentAction | None = None
         self._picture: tuple[AgentAction | None, asyncio.Task[bytes | None]] | None = None
         self.loaded = asyncio.Event()
         self._secrets, self._frames = secrets, FrameSet(session, self.id)
@@ -64,21 +63,21 @@ class GuardedTab:
         """A secret is learnt when its typing is over, or each of its beginnings would be one."""
         if not action.goes_on_typing(self._latest):
             self.learn_typed()
+        if self._latest:
+            action.earlier, self._latest.earlier = self._latest, None
         self.action, self._latest, self.reading = action, action, None
         if action.name != "fill":
             self.learn_typed()
         self._actions += 1
-        if action.is_press:
-            if earlier := self._last_press:
-                action.earlier, earlier.earlier = earlier, None
-            self._last_press = action
 
     def learn_typed(self) -> None:
         if self._latest:
             self._latest.teach(self._secrets)
 
     def note_document(self, url: str) -> None:
-        self.url, self.action, self.reading, self._last_press = url, None, None, None
+        self.url, self.action, self.reading = url, None, None
+        self.learn_typed()
+        self._latest = None
         self._polled.clear()
         learn_address(url, self._secrets)
 

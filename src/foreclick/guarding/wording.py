@@ -64,6 +64,8 @@ def expectations(write: Write) -> list[tuple[str, str]]:
     if claims := chief_claims(write):
         return [(each.text, f"{each.probability:.0%}") for each in claims]
     if preview.claims:
+        if (chance := preview.writes_probability or 0) >= _LIKELY:
+            return [("It changes the site's data, but it is not known which.", f"{chance:.0%}")]
         return [("What it changes is not known.", "")]
     return [(preview.prediction, "" if preview.confidence is None else f"{preview.confidence:.0%}")]
 

@@ -39,7 +39,7 @@ class Write:
         preview: What it is expected to do, and whether that can be undone.
         kind: "change", or else what it looks like: "search", "statistics", "draft" or "upkeep".
         near: The text of the control's row or dialog, and any question that the page asked first.
-        earlier: A press just before, which has sent nothing yet. A page that delays may be sending its write.
+        earlier: An action just before, which has sent nothing yet. A page that delays may be sending for it.
         page: The address of the page that sent it.
         action: A number that all the writes of one action share. It is 0 if no action sent it.
         commands: The fields that say what is to be done, such as {"action": "delete"}.
