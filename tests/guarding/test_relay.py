@@ -10,6 +10,7 @@ from websockets.asyncio.client import connect
 
 import foreclick
 from foreclick.guarding import relay
+from foreclick.guarding.targets import Targets
 from foreclick.guarding.wording import REFUSED, WAITING
 
 pytestmark = pytest.mark.anyio
@@ -110,3 +111,13 @@ async def test_a_new_tab_that_is_sent_on_at_once_has_its_sockets_held_from_the_f
             await agent.send("Page.navigate", url=page)
         await until(lambda: len(site.asked("/send")) == 4)
     assert not any("native code" in each.query["is"] for each in site.asked("/send"))
+
+
+async def test_a_write_names_its_control_when_the_press_is_reported_after_it(guarded, site, monkeypatch):
+    hear, later = Targets._hear_script, asyncio.get_running_loop().call_later
+    monkeypatch.setattr(Targets, "_hear_script", lambda *values: later(0.1, hear, *values))
+    page = await guarded.context.new_page()
+    await page.goto(site.serve("<button onclick=\"fetch('/note', {method: 'DELETE'})\">Delete</button>"))
+    await page.get_by_role("button").click()
+    await until(lambda: guarded.approver.writes)
+    assert guarded.approver.writes[0].control == "Delete"

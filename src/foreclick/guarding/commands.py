@@ -37,6 +37,8 @@ class AgentCommands:
                 await self._navigate(tab, str(given.get("url")))
             elif await self._needs_reading(tab, method, given):
                 await tab.read()
+            if _ends_press(method, given):
+                tab.expect_action()
 
     def why_unanswered(self, target: str) -> str:
         """Empty unless the guard is the cause."""
@@ -73,6 +75,12 @@ class AgentCommands:
             case "DOM.setFileInputFiles", _:
                 return self._is_recording
         return False
+
+
+def _ends_press(method: str, given: Json) -> bool:
+    kind = given.get("type") if method.startswith("Input.") else None
+    is_enter = kind in ("keyDown", "rawKeyDown") and given.get("key") == "Enter"
+    return is_enter or kind in ("mouseReleased", "touchEnd") or bool(_CLICKS.search(_short_script(given)))
 
 
 def _short_script(given: Json) -> str:

@@ -135,6 +135,9 @@ class WriteHolder:
             return
         leaving = tab if request.tab_id else None
         with leaving.holding_page() if leaving else nullcontext():
+            if tab and not held.action:
+                await tab.wait_for_action()
+                held = HeldWrite(held.contents, *self._targets.action_in(tab, request.url))
             write, refusal = await self._decisions.decide(
                 held, shows_refusal=not leaving or leaving is not held.tab
             )

@@ -47,6 +47,7 @@ class GuardedTab:
         self.loaded = asyncio.Event()
         self._secrets, self._frames = secrets, FrameSet(session, self.id)
         self._next_id = 1
+        self._reported, self._report_due = asyncio.Event(), 0.0
         self._actions = self._questions = 0
 
     @property
@@ -69,6 +70,17 @@ class GuardedTab:
         if action.name != "fill":
             self.learn_typed()
         self._actions += 1
+        self._reported.set()
+
+    def expect_action(self) -> None:
+        self._reported.clear()
+        self._report_due = asyncio.get_running_loop().time() + _ASK_SECONDS
+
+    async def wait_for_action(self) -> None:
+        """On a busy machine, a request can be paused before the press that sent it is reported."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(self._report_due):
+                await self._reported.wait()
 
     def learn_typed(self) -> None:
         if self._latest:
