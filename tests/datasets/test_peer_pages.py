@@ -112,6 +112,24 @@ def test_a_password_in_clear_reaches_no_model_or_store(field, secret, tmp_path):
     assert secret not in repr(trajectory) + "".join(step.observation.tree for step in trajectory.steps)
 
 
+@pytest.mark.parametrize(
+    "action",
+    [
+        {"name": "browser_fill_form",
+         "arguments": {"fields": [{"target": "e1", "type": "textbox", "value": "Zx9hunter"}]}},
+        'page.get_by_label("Password").fill("Zx9hunter")',
+        'await page.locator("input").nth(1).press_sequentially("Zx9hunter")',
+        'agent-browser fill "#password" Zx9hunter',
+    ],
+)  # fmt: skip
+def test_a_password_is_masked_however_its_field_is_named(action, tmp_path):
+    steps = (
+        {"axtree": '- textbox "Password" [ref=e1]', "action": action},
+        {"axtree": "- text: Hello [ref=e1]"},
+    )
+    assert "Zx9hunter" not in repr(stored(tmp_path, *steps))
+
+
 def test_a_password_in_a_chain_of_commands_is_masked(tmp_path):
     chain = 'agent-browser fill @e17 "Swordfish-9" && agent-browser click @e11'
     trajectory = stored(tmp_path, {"axtree": TEXTS["agent-browser"], "action": chain})

@@ -58,6 +58,14 @@ async def test_a_yes_holds_only_for_what_plainly_follows(questions, first, later
     task.cancel()
 
 
+async def test_a_no_holds_although_its_question_has_grown(questions):
+    first = await put(questions, write("POST /orders"))
+    seen = questions.shown[0].number
+    second = await put(questions, write("PUT /contract"))
+    questions.answer(seen, "refuse")
+    assert not (await first).is_approved and not (await second).is_approved
+
+
 async def test_what_follows_does_not_make_a_yes_last(questions, monkeypatch):
     clock = [module.monotonic()]
     await put(questions, write("POST /star"))

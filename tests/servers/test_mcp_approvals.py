@@ -1,11 +1,13 @@
 """On a live site, a write is sent once if the person approves it, and otherwise never."""
 
 import asyncio
+import threading
 from contextlib import suppress
 
 import pytest
 from mcp.types import ElicitResult, ErrorData
 from support.mcp_client import connected
+from support.ways_to_write import until
 from support.web import Reply, redirect
 
 from foreclick.browser.approval import Pause
@@ -124,3 +126,41 @@ async def test_a_step_s_time_does_not_run_while_a_person_is_asked():
             reached.append("the answer")
             await asyncio.Event().wait()
     assert reached == ["the answer"]
+
+
+DELAYS = """<button onclick="post('/away'); setTimeout(() => location = '/next', 100)">Save and go</button>
+<button onclick="post('/slow', AbortSignal.timeout(300)).catch(() => 0)">Save fast</button>
+<button onclick="post('/no').catch(() => history.pushState(0, '', '/done'))">Save here</button>
+<button>Promote</button><button onclick="post('/note').then(() => post('/role'))">Add note</button>
+<p>Total: $<b>5</b>.00</p>
+<script>const post = (url, signal) => fetch(url, {method: 'POST', signal})</script>"""
+
+
+async def test_the_agent_is_told_what_really_became_of_a_write(browser, web):
+    person = Person(web, "late", "decline", "accept", "decline", "late")
+    async with connected(browser, web.serve(DELAYS), person) as agent:
+
+        async def press(name):
+            return await agent("act", action=f"click('{await agent.id_of(name)}')")
+
+        assert "is there" in await agent("wait_for", text="$5.00")
+        assert "Not sent: POST /slow, since the page had given it up" in await press("Save fast")
+        assert "Not sent: POST /no" in await press("Save here") and agent.failed
+        await press("Promote")
+        assert "Not sent: POST /role" in await press("Add note") and '"Promote"' in person.questions[-2]
+        assert "Approved: POST /away" in await press("Save and go")
+    assert web.writes == ["POST /note", "POST /away"]
+
+
+async def test_an_id_is_not_used_on_a_page_that_the_client_has_not_seen(browser, web):
+    second = web.serve("<form method=post action=/two><button>Remove</button></form>")
+    waits = f"<script>new EventSource('/go').onmessage = () => location = '{second}'</script>"
+    is_seen = threading.Event()
+    web.serve(lambda _: is_seen.wait(30) and Reply(parts=("data: go\n\n",)), "/go")
+    first = web.serve(f"<form method=post action=/one><button>Remove</button></form>{waits}")
+    async with connected(browser, first, Person(web, "accept")) as agent:
+        remove = await agent.id_of("Remove")
+        is_seen.set()
+        await until(lambda: web.asked(second.removeprefix(web.url)))
+        await agent("console")
+        assert "earlier page" in await agent("act", action=f"click('{remove}')") and not web.writes

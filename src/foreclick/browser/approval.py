@@ -73,3 +73,6 @@ class WriteApprover(Protocol):
     """Decides on the writes of a page that would otherwise hold them back. No fork asks it."""
 
     async def approves(self, write: PendingWrite) -> bool: ...
+
+    def note_lost(self, request: PausedRequest) -> None:
+        """It was not sent after all, because its page had given it up."""

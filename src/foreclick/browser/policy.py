@@ -111,6 +111,8 @@ class VisitPolicy(TabPolicy):
         verdict = await self._judge_write(request) if self._is_write(request) else self._judge_read(request)
         if verdict is RequestVerdict.HOLD:
             return verdict
+        if request.tab_id and self.approver:  # A page that is left cancels the writes that wait.
+            await self._profile.pause.until_over()
         if not request.is_asset:
             await self._session.rate_limit.wait()
         if request.tab_id and self.is_in_force:
@@ -201,6 +203,10 @@ class VisitPolicy(TabPolicy):
         else:
             self.unanswered_beacons -= 1
             self._profile.activity.note()
+
+    def note_lost(self, request: PausedRequest) -> None:
+        if self.approver:
+            self.approver.note_lost(request)
 
     def hear_socket(self, event: str, details: Json) -> None:
         is_sent, is_live = event == "webSocketFrameSent", self._session.is_live

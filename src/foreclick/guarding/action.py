@@ -13,15 +13,13 @@ from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Context, Observation, Step
 from foreclick.guarding.controls import SKETCH_ID, ReportedControl
-from foreclick.guarding.write import Cause
+from foreclick.guarding.write import DELAY_SECONDS, Cause
 from foreclick.safety.actions import effect_of_link
 from foreclick.safety.controls import Effect
 from foreclick.safety.masker import hide_typed
 from foreclick.safety.secret_labels import is_secret_input
-from foreclick.safety.words import sense_of
 
-_LASTS_SECONDS, _GETS_SECONDS = 10, 3
-_SUBMITTING = ("saves", "begins", "agrees", "sends", "commits")
+_GETS_SECONDS = 3
 _NUMBERS = count(1)
 _NOTHING = Effect("reads", "No control sent it.")
 
@@ -69,7 +67,7 @@ class AgentAction:
 
     @property
     def is_recent(self) -> bool:
-        return monotonic() - self._active_at < _LASTS_SECONDS
+        return monotonic() - self._active_at < DELAY_SECONDS
 
     def goes_on_typing(self, earlier: "AgentAction | None") -> bool:
         if not (earlier and earlier.control and self.control and earlier.name == self.name == "fill"):
@@ -90,16 +88,10 @@ class AgentAction:
             self._is_answered, self._active_at = True, monotonic()
 
     def describe_earlier(self) -> str:
-        """Name the action before a press, if a page that delays may still have that one's write to send."""
-        earlier, own = self.earlier, self.cause.pressed
+        earlier = self.earlier
         if not earlier or earlier._has_written or earlier._is_answered or not earlier.is_recent:
             return ""
-        other = earlier.cause.pressed
-        if other.how == "typing" and self.name == "click" and sense_of(own.name) not in _SUBMITTING:
-            return f'typing in "{other.name}"' * (not (other.searches or self.cause.form))
-        if other.how == own.how == "press" and (other.effect.irreversible or other.name == own.name):
-            return f'"{other.name}"' + f" beside {earlier.cause.near}" * bool(earlier.cause.near)
-        return ""
+        return self.cause.describe_earlier(earlier.cause)
 
     def teach(self, secrets: Secrets) -> None:
         if self.control:

@@ -35,6 +35,7 @@ class WriteQuestion:
     ends_at: float
     answer: asyncio.Future[Answer] = field(default_factory=asyncio.Future)
     is_shown: bool = False
+    was: tuple[int, ...] = ()  # Its numbers before it grew.
     since: float = field(default_factory=monotonic)  # When it was asked or, later, answered.
     covered: list[Write] = field(default_factory=list)  # Those that got its answer without being shown.
 
@@ -89,8 +90,10 @@ class Questions:
             has_waited = True
 
     def answer(self, number: int, choice: Choice) -> None:
-        """An answer to a question that is no longer open does nothing."""
-        if question := next((each for each in self.shown if each.number == number), None):
+        """An answer to a question that is no longer open does nothing. A no holds for one that has grown."""
+        is_no = choice == "refuse"
+        answered = (each for each in self.shown if number == each.number or (is_no and number in each.was))
+        if question := next(answered, None):
             try:
                 if choice == "always":
                     self.rules.allow(question.writes)
@@ -119,8 +122,9 @@ class Questions:
             return True
         if not write.action or not question.is_fresh or _is_among(write, question.writes):
             return False
+        writes, was = [*question.writes, write], (*question.was, question.number)
         grown = self._latest[write.action] = replace(
-            question, number=next(self._numbers), writes=[*question.writes, write]
+            question, number=next(self._numbers), writes=writes, was=was
         )
         self._set_shown([grown if each is question else each for each in self.shown])
         return True

@@ -81,7 +81,7 @@ class _Terminal:
         choice = _CHOICES.get(line.decode(errors="replace").strip().lower())
         if not line:
             self.stop_reading()
-        elif choice and self._asked and monotonic() >= self._listens_from:
+        elif choice and self._asked and (choice == "refuse" or monotonic() >= self._listens_from):
             self.stop_reading()
             self._questions.answer(self._asked.number, choice)
         else:

@@ -16,7 +16,11 @@ from foreclick.previews import Preview, preview_with_model
 from foreclick.safety.actions import Markup, effect_of_action, target_of
 from foreclick.safety.controls import Effect, FormField, effect_of_question
 from foreclick.safety.masker import Masker
+from foreclick.safety.words import sense_of
 
+DELAY_SECONDS = 10  # How long after an action a page may send its write.
+
+_SUBMITTING = ("saves", "begins", "agrees", "sends", "commits")
 _NAME_CHARS, _ROW_CHARS = 80, 160
 _CHOOSING, _CHOICES = ("select_option", "check", "uncheck"), ("checkbox", "radio", "option")
 _ROWS = ("row", "listitem", "article", "alertdialog", "dialog")
@@ -112,6 +116,15 @@ class Cause:
         )
         texts = (" · ".join(filter(None, said)) or self.beside, self.question)
         return " · ".join(clip(legible(each), _ROW_CHARS) for each in texts if each)
+
+    def describe_earlier(self, earlier: "Cause") -> str:
+        """Name the action before it, which has sent nothing, if a page that delays may yet send for that."""
+        own, other = self.pressed, earlier.pressed
+        if other.how == "typing" and self.action.name == "click" and sense_of(own.name) not in _SUBMITTING:
+            return f'typing in "{other.name}"' * (not (other.searches or self.form))
+        if other.names_change or (other.may_write and other.name == own.name):
+            return f'"{other.name}"' + f" beside {earlier.near}" * bool(earlier.near)
+        return ""
 
     @property
     def form(self) -> Sequence[FormField]:

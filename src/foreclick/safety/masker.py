@@ -43,6 +43,9 @@ _AFTER_ITS_LABEL = re.compile(
     rf"|value=['\"]{BULLET}+['\"].*\n\s*(?:\[\w+\] )?StaticText ['\"]\Z",
     re.IGNORECASE,
 )
+_TYPES = re.compile(
+    r"(?:\b|_)(?:fill|type|input|insert_?text|(?:send|press)_?(?:keys|sequentially))(?:\b|_)", re.I
+)
 _PARAMETER = re.compile(r"(?:\A|[?&#;])([^?&#;=\s]+)=\Z")
 # The readers of other tools' pages mark a field as protected where its name would not show it to be secret.
 _FILLED_FIELD = re.compile(
@@ -96,7 +99,8 @@ class Masker:
                 self.add(dequote(found[2]))
             for action in (part for each in step.actions for part in (each, *bundled_actions(each))):
                 if _types_secret(step, action, after):
-                    self.add_typed(action.text)
+                    for typed in _last_values(action) if action.name == INVALID else [action.text]:
+                        self.add_typed(typed)
 
     def text(self, text: str) -> str:
         """Mask text from a page: a tree, an address, HTML or an error."""
@@ -231,6 +235,8 @@ def _secret_fields(tree: str) -> Iterator[re.Match[str]]:
 
 def _types_secret(step: Step, action: Action, after: Step | None) -> bool:
     """A tree does not give an input's type, so the field's name has to tell, or the bullets that it shows."""
+    if action.name == INVALID:
+        return _may_type_secret(step.observation, action)
     if action.name not in TYPING or not action.text:
         return False
     element_id = action.target or focused_in(step.observation.tree)
@@ -241,6 +247,21 @@ def _types_secret(step: Step, action: Action, after: Step | None) -> bool:
     if is_protected or is_secret_name(field.name) or _HIDDEN.fullmatch(field.value):
         return True
     return after is not None and any(map(_HIDDEN.fullmatch, _shown_in(after.observation, field, element_id)))
+
+
+def _may_type_secret(seen: Observation, unread: Action) -> bool:
+    """Which field an unread action fills is not known, so any secret field may be the one."""
+    if not _TYPES.search(unread.text) or bundled_actions(unread):
+        return False
+    fields = (node for node in seen.parsed.nodes if node.role in FIELD_ROLES)
+    return bool(SECRET_LABEL.search(unread.text)) or any(is_secret_name(each.name) for each in fields)
+
+
+def _last_values(unread: Action) -> Iterator[str]:
+    """Yield what each of its statements that names a secret ends with, which is what that types."""
+    for statement in filter(SECRET_LABEL.search, re.split(r"\n|&&|(?<=\));", unread.text)):
+        last = map(dequote, re.findall(QUOTED, statement)[-1:])
+        yield from (each for each in last if not SECRET_LABEL.fullmatch(each.lstrip("#.")))
 
 
 def _shown_in(seen: Observation, field: Node, element_id: str | None) -> Iterator[str]:

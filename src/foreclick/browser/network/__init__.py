@@ -126,6 +126,9 @@ class RequestPolicy:
     def note_reply(self, request: PausedRequest, reply: StubResponse | None) -> None:
         """The site has answered a request that was to be recorded, or has failed to."""
 
+    def note_lost(self, request: PausedRequest) -> None:
+        """A request was to be sent, but its page had given it up."""
+
     def hear_socket(self, event: str, details: Json) -> None:
         """A WebSocket has opened or closed, or has sent or received a message."""
 
@@ -166,25 +169,32 @@ async def decide(
         verdict = RequestVerdict.HOLD
     else:
         verdict = await policy.judge(request)
-    resolve(session, paused, verdict, **changes)
+    resolved = resolve(session, paused, verdict, **changes)
+    if isinstance(verdict, RequestVerdict) and verdict is not RequestVerdict.HOLD and not is_reply(paused):
+        resolved.add_done_callback(partial(_note_if_lost, policy, request))
     return verdict is RequestVerdict.HOLD
 
 
 def resolve(
     session: Session, paused: Json, verdict: RequestVerdict | StubResponse, **changes: object
-) -> None:
+) -> asyncio.Future[Json]:
     """Send a paused request on with its `changes`, hold it back for good, or answer it."""
     send = partial(session.send, requestId=paused["requestId"])
     match verdict:
         case StubResponse(status, headers, body):
-            send("Fetch.fulfillRequest", responseCode=status, responseHeaders=headers, body=body)
+            return send("Fetch.fulfillRequest", responseCode=status, responseHeaders=headers, body=body)
         case RequestVerdict.SEND:
-            send("Fetch.continueRequest", **changes)
+            return send("Fetch.continueRequest", **changes)
         case RequestVerdict.SEND_AND_RECORD:
-            send("Fetch.continueRequest", interceptResponse=True, **changes)
+            return send("Fetch.continueRequest", interceptResponse=True, **changes)
         case RequestVerdict.HOLD:
             # An aborted navigation leaves the page as it was. Any other reason would show an error page.
-            send("Fetch.failRequest", errorReason="Aborted")
+            return send("Fetch.failRequest", errorReason="Aborted")
+
+
+def _note_if_lost(policy: RequestPolicy, request: PausedRequest, sent: asyncio.Future[Json]) -> None:
+    if not sent.cancelled() and sent.exception():
+        policy.note_lost(request)
 
 
 def is_reply(paused: Json) -> bool:

@@ -138,9 +138,14 @@ def _in_json(text: str) -> list[_Call]:
         return []
     data = json.loads(text)
     data = data.get("action", data) if isinstance(data, dict) else data
-    calls = []
+    calls: list[_Call] = []
     for each in data if isinstance(data, list) else [data]:
         match each:
+            case {"name": str(verb), "arguments": {"fields": list(fields)}} | {
+                "name": str(verb),
+                "input": {"fields": list(fields)},
+            } if verb.endswith("fill_form"):
+                calls += map(_filling, fields)
             case {"name": str(verb), "arguments": dict(named)} | {"name": str(verb), "input": dict(named)}:
                 calls.append(_Call(verb, named=named))
             case dict():
@@ -149,6 +154,20 @@ def _in_json(text: str) -> list[_Call]:
             case _:
                 calls.append(_Call(""))
     return calls
+
+
+def _filling(field: Mapping[str, object]) -> _Call:
+    """One field of Playwright MCP's `browser_fill_form`."""
+    match field:
+        case {"type": "textbox" | "combobox" as kind, "value": value}:
+            return _Call(
+                "fill" if kind == "textbox" else "select", (field.get("target") or field.get("ref"), value)
+            )
+        case {"type": "checkbox" | "radio", "value": "true" | "false" as value}:
+            return _Call(
+                "check" if value == "true" else "uncheck", (field.get("target") or field.get("ref"),)
+            )
+    return _Call("")
 
 
 def _in_code(text: str) -> list[_Call]:

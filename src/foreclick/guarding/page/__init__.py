@@ -1,6 +1,7 @@
 """Putting the guard's questions to a person on a local page, whose address holds a secret."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -31,6 +32,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 _STATIC = {"questions.css": "text/css", "questions.js": "text/javascript"}
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _WAIT_SECONDS = 20
 _RULINGS_SHOWN = 10
 _WRONG_ADDRESS = "Use the whole address that the guard has printed."
@@ -80,8 +82,12 @@ class _QuestionPage:
         question = next(
             (each for each in self._questions.shown if str(each.number) == asked.get("question")), None
         )
-        if method == "POST" and question and asked.get("choice") in get_args(Choice):
-            self._questions.answer(question.number, cast(Choice, asked["choice"]))
+        if (
+            method == "POST"
+            and _NUMBER.fullmatch(asked.get("question", ""))
+            and asked.get("choice") in get_args(Choice)
+        ):
+            self._questions.answer(int(asked["question"]), cast(Choice, asked["choice"]))
         elif method == "GET" and name in _STATIC:
             return Response(_source(name), media_type=_STATIC[name])
         elif method == "GET" and name == "picture":

@@ -4,21 +4,24 @@ import asyncio
 import logging
 from contextlib import nullcontext
 from dataclasses import replace
+from time import monotonic
 from typing import NamedTuple
 
 from foreclick.browser.approval import PendingWrite
-from foreclick.browser.network import short_address
+from foreclick.browser.network import PausedRequest, short_address
+from foreclick.core.actions import Action
 from foreclick.core.protocols import WorldModel
 from foreclick.core.types import Context
 from foreclick.guarding.kinds import Contents
 from foreclick.guarding.questions import Questions, WriteQuestion, is_covered
 from foreclick.guarding.rules import GuardRules
-from foreclick.guarding.write import Cause, Write, describe_write
+from foreclick.guarding.write import DELAY_SECONDS, Cause, Write, describe_write
 
 log = logging.getLogger(__name__)
 
 DECLINED = "the person refused it. Do not try another way: tell the user"
 _NO_ANSWER = "the person did not answer in time"
+_GIVEN_UP = "the page had given it up when the person said yes. Try again"
 _FAILED = "the question could not be made"
 
 
@@ -27,6 +30,7 @@ class WriteOutcome(NamedTuple):
 
     write: str
     refusal: str
+    request_id: str = ""
 
 
 class _NoRules(GuardRules):
@@ -55,8 +59,12 @@ class Approvals:
         self._actions, self._is_acting = 0, False
         self._context: Context | None = None
         self._cause: Cause | None = None
+        # This action and the one before it, each with its time, while it has sent nothing.
+        self._unsent: tuple[Cause, float] | None = None
+        self._earlier: tuple[Cause, float] | None = None
 
-    def begin_action(self, context: Context) -> None:
+    def begin_action(self, context: Context, action: Action) -> None:
+        self._earlier, self._unsent = self._unsent, (Cause(context, action, {}), monotonic())
         self._actions, self._context, self._cause = self._actions + 1, context, None
         self._approved, self._declined, self._is_acting = [], "", True
 
@@ -74,13 +82,20 @@ class Approvals:
             kind = contents.kind(cause.pressed if cause else None, self.start)
             if kind != "change" or contents.is_graphql_query:
                 return True
+            self._unsent = None
             refusal = self._refusal or self._declined or await self._decide(pending, contents, cause)
         except Exception:  # A request that is left undecided would be sent when the browser is left.
             log.exception("%s was held back.", name)
             refusal = _FAILED
-        if (outcome := WriteOutcome(name, refusal)) not in self.outcomes:
+        outcome = WriteOutcome(name, refusal, "" if refusal else request.id)
+        if not refusal or outcome not in self.outcomes:  # What is sent twice is told twice.
             self.outcomes.append(outcome)
         return not refusal
+
+    def note_lost(self, request: PausedRequest) -> None:
+        for at, outcome in enumerate(self.outcomes):
+            if outcome.request_id == request.id:
+                self.outcomes[at] = WriteOutcome(outcome.write, _GIVEN_UP)
 
     async def next_question(self) -> WriteQuestion:
         while not self._questions.shown:
@@ -126,6 +141,7 @@ class Approvals:
                 # A page that writes without end must not stop its step's time without end.
                 with nullcontext() if approved else pending.pause.waiting():
                     write = await describe_write(contents, cause, self._model, pending.masker, self.start)
+                write = replace(write, earlier=pending.masker.text(self._describe_earlier(cause)))
                 if action and is_covered(write, approved):  # However slow the site is, while the step lasts.
                     return self._declined
                 with pending.pause.waiting():
@@ -140,6 +156,13 @@ class Approvals:
             self._held.pop(limit, None)
             self._changed.set()
         return self._declined
+
+    def _describe_earlier(self, cause: Cause | None) -> str:
+        if not (cause and self._earlier) or monotonic() - self._earlier[1] > DELAY_SECONDS:
+            return ""
+        earlier = self._earlier[0]
+        is_same_page = earlier.context.observation.url == cause.context.observation.url
+        return cause.describe_earlier(earlier) if is_same_page else ""
 
     def _end_waits(self, why: str) -> None:
         for limit in self._held:

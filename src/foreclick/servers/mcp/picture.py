@@ -31,14 +31,14 @@ class ClientPicture:
         self._room = max_chars - _FOOTER_CHARS
         self._lines: Sequence[ShortLine] = ()
         self._given: set[int] = set()
-        self._document: object = None
+        self.document: object = None  # The one that the client was last given.
 
     @property
     def is_empty(self) -> bool:
         return not self._lines
 
     def forget(self) -> None:
-        self._lines, self._given, self._document = (), set(), None
+        self._lines, self._given, self.document = (), set(), None
 
     def show(self, lines: Sequence[ShortLine], document: object, start: int = 1, find: str = "") -> str:
         """Give full lines from line `start` on. With `find`, only those with it, and their neighbours."""
@@ -48,19 +48,19 @@ class ClientPicture:
         if not rows:
             return f"No line has {clip(find, 40)!r}. Try a shorter word, or no `find`."
         text, given = self._cut(rows, len(lines), find)
-        if lines == self._lines and document is self._document:
+        if lines == self._lines and document is self.document:
             self._given |= given
         elif start == 1 and not find:
-            self._lines, self._given, self._document = lines, given, document
+            self._lines, self._given, self.document = lines, given, document
         elif not {lines[at] for at in given} <= set(self._lines):
             self.forget()  # The client now has parts of two trees, and no difference would fit both.
         return text
 
     def update(self, lines: Sequence[ShortLine], document: object) -> str:
         """Give the changes, or else the tree without the parts that the client has."""
-        changes = self._changes(lines) if self._lines and document is self._document else None
+        changes = self._changes(lines) if self._lines and document is self.document else None
         text, self._given = changes or self._cut(self._folded(lines), len(lines))
-        self._lines, self._document = lines, document
+        self._lines, self.document = lines, document
         return text
 
     def _changes(self, lines: Sequence[ShortLine]) -> tuple[str, set[int]] | None:

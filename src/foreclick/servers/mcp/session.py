@@ -101,7 +101,7 @@ class McpSession:
             raise ForeclickError(f"{self._verdict or 'The task is over.'} Call open to start again.")
         if await self.approvals.until_decided() or not self._seen.tree:
             self._seen = await page.observe()
-        document, failed = document_of(page), False
+        document, failed = self._picture.document or document_of(page), False
         for done, text in enumerate(texts):
             action = recorded_action(text)
             if action.name in ANSWERS and not self._episode:
@@ -208,7 +208,7 @@ class McpSession:
     async def _take(self, page: Page, text: str) -> tuple[str, bool]:
         """Take one action. Return its error, and whether it failed."""
         before, steps, decided = self._seen, len(page.history), len(self.approvals.outcomes)
-        self.approvals.begin_action(self._context(page, before))
+        self.approvals.begin_action(self._context(page, before), recorded_action(text))
         try:
             self._seen = await (self._episode or page).step(text)
             if await self.approvals.until_decided():
@@ -220,7 +220,7 @@ class McpSession:
         # A page that the action opened may have a write of its own held back, which is no failure.
         seen, is_refused = self._seen, any(each.refusal for each in self.approvals.outcomes[decided:])
         has_arrived = seen.error.startswith(NO_WRITES) and seen.url != before.url
-        return self._error_in(seen), (bool(seen.error) or is_refused) and not has_arrived
+        return self._error_in(seen), is_refused or (bool(seen.error) and not has_arrived)
 
     def _error_in(self, seen: Observation) -> str:
         """A write that a person could have approved is told of with their answer."""
@@ -266,7 +266,7 @@ class McpSession:
 
 
 def _outcome_fact(outcome: WriteOutcome) -> tuple[str, str]:
-    write, refusal = outcome
+    write, refusal, _ = outcome
     return ("Not sent", f"{write}, since {refusal}.") if refusal else ("Approved", write)
 
 
@@ -282,10 +282,11 @@ def _progress(done: int, count: int, failed: bool) -> str:
 
 
 def _has_text(seen: Observation, text: str, gone: bool) -> bool:
-    """A text may be spread over several lines. A message that came and went has both come and gone."""
+    """Lines may part a text, even within a word. A message that came and went has both come and gone."""
     nodes = seen.parsed.nodes
     nodes = nodes[:1] + nodes[1 + len(short_tree(seen).notices) :] if gone else nodes
-    return text in " ".join(word for node in nodes for word in f"{node.name} {node.value}".split()).casefold()
+    shown = (word for node in nodes for word in f"{node.name} {node.value}".split())
+    return "".join(text.split()) in "".join(shown).casefold()
 
 
 async def _verdict_on(episode: Episode) -> str:
