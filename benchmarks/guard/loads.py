@@ -22,6 +22,7 @@ from playwright.sync_api import Page, sync_playwright
 
 import foreclick
 from foreclick.browser.cdp.chromium import find_chromium, flags_for
+from foreclick.core.urls import origin_of
 from foreclick.reports.intervals import ratio
 from foreclick.safety.controls import Control, effect_of
 
@@ -80,6 +81,8 @@ def measure(app: Path, pages: int, rounds: int) -> dict[tuple[str, str], list[fl
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         start = stack.enter_context(foreclick.Arena()).url(str(app / "site.toml"))
+        # Nobody is there to answer, and a page that waits for an answer is not loading.
+        (scratch / "foreclick-rules.toml").write_text(f'[[allow]]\nurl = "{origin_of(start)}/**"')
         playwright, tabs = stack.enter_context(sync_playwright()), {}
         for side in SIDES:
             running = guard_command(start, scratch) if side == "guard" else plain_chromium(scratch / side)

@@ -88,6 +88,8 @@ def request(line, body="", kind="Fetch", content_type=""):
         (request("POST /invoices/7/validate"), ICON, "change"),
         (request("POST /issues/7/tags", {"q": "bug"}), SEARCH, "change"),
         (request("POST /wiki/get-started"), TYPING, "change"),
+        (request("POST /ajax.php", "action=query-files"), None, "search"),
+        (request("POST /ajax.php", "action=query"), None, "change"),
         (request("POST /api/get-orders"), None, "search"),
         (request("POST /settings/analytics"), CHOICE, "change"),
         (request("POST /time/tracking"), ICON, "change"),

@@ -35,7 +35,7 @@ _SEARCHES = r"m?search|find|look ?up|suggest|auto ?complete|preview"
 _READING_STEP = re.compile(rf"{_SEARCHES}|mark(?:up|down)")
 _READING_STEP_OF_API = re.compile(rf"(?:get|fetch|{_SEARCHES}) .*|{_READING_STEP.pattern}")
 _READING_CALL = re.compile(
-    rf"(?:get|fetch|list|index|load|view|show|count|{_SEARCHES})\b.*|.* (?:query|search)"
+    rf"(?:get|fetch|list|index|load|view|show|count|{_SEARCHES})\b.*|query .*|.* (?:query|search)"
 )
 _API = re.compile(r"api|rpc|ajax|v\d+")
 _DRAFT = re.compile(r"\b(?:auto ?saves?|drafts?|stash\w*)\b")
