@@ -11,6 +11,7 @@
   // A form's fields hide its own properties of the same names.
   const attribute = (element, key) => Element.prototype.getAttribute.call(element, key);
   const own = (kind, key, element) => Reflect.get(kind.prototype, key, element);
+  const find = (selector) => Document.prototype.querySelectorAll.call(document, selector);
   const short = (text) => (text ?? "").slice(0, 10 * LONGEST_TEXT).replace(/\s+/g, " ").trim().slice(0, LONGEST_TEXT);
 
   const roleOf = (element) =>
@@ -49,13 +50,14 @@
     }
     return ["generic", ""];
   };
-  const describe = (element) => {
+  const describe = (element, isBrief = false) => {
     const { x, y, width, height } = element.getBoundingClientRect();
     const attributes = [...element.attributes].filter((each) => each.name !== "value" || !isTyped(element));
     return {
       tag: element.tagName.toUpperCase(), role: roleOf(element), name: nameOf(element),
       attributes: Object.fromEntries(attributes.map((each) => [each.name, short(each.value)])),
-      link: typeof element.href === "string" ? element.href : "", form: formOf(element), holder: holderOf(element),
+      link: typeof element.href === "string" ? element.href : "", form: formOf(element),
+      holder: isBrief ? ["generic", ""] : holderOf(element),
       is_in_search: Boolean(element.closest("search, [role=search]")),
       box: [x, y, width, height], scroll: [scrollX, scrollY], page_width: innerWidth,
       url: location.href, title: short(own(Document, "title", document)),
@@ -106,7 +108,20 @@
     press = null;
     tell({});
   };
+  // No interception reaches what these rules fetch ahead, and a click would then send nothing. To watch
+  // every element would slow each load, so rules that lie deeper go when the page is ready or pointed at.
+  const rules = new MutationObserver(() => dropRules());
+  const dropRules = () => {
+    for (const each of [document, ...["documentElement", "head", "body"].map((key) => own(Document, key, document))]) {
+      if (each) rules.observe(each, { childList: true });
+    }
+    find("script[type=speculationrules i]").forEach((each) => each.remove());
+  };
+  dropRules();
+
   const listeners = {
+    DOMContentLoaded: dropRules,
+    pointerover: dropRules,
     pointerdown: begin,
     click: (event) => reportPress(event, "click", controlIn(event)),
     auxclick: (event) => event.button === 1 && reportPress(event, "click", controlIn(event)),
@@ -122,12 +137,6 @@
   };
   for (const [type, listener] of Object.entries(listeners)) addEventListener(type, listener, true);
 
-  // No interception reaches what these rules fetch ahead, and a click would then send nothing.
-  const rules = new MutationObserver(() => dropRules());
-  const dropRules = () => [...own(Document, "scripts", document)].forEach((each) => /speculationrules/i.test(each.type) && each.remove());
-  rules.observe(document, { childList: true, subtree: true });
-  dropRules();
-
   const addBar = (text, inset, colour) => {
     const bar = Object.assign(document.createElement("div"), { role: "alert", textContent: text });
     bar.style.cssText = `all: initial; position: fixed; inset: ${inset}; z-index: 2147483647; padding: 10px 16px; ` +
@@ -138,9 +147,13 @@
   globalThis[Symbol.for(name)] = {
     controlAt(x, y) {
       const element = document.elementFromPoint(x, y)?.closest(CONTROLS);
-      return element ? describe(element) : null;
+      return element ? describe(element, true) : null;
     },
-    linksTo: (url) => [...own(Document, "links", document)].filter((each) => each.href === url).slice(0, 5).map(describe),
+    linksTo(url) {
+      const end = CSS.escape(url.split(/[/=#]/).findLast(Boolean) ?? ""); // The selector spares a look at most links.
+      const links = find(end.includes("%") ? "a[href]" : `a[href*="${end}"]`);
+      return [...links].filter((each) => each.href === url).slice(0, 3).map((each) => describe(each, true));
+    },
     isStillTyping: () => edited !== null && edited.matches(":focus"),
     show(text) {
       notice?.remove();

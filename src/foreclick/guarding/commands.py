@@ -25,6 +25,7 @@ class AgentCommands:
 
     def __init__(self, targets: Targets, *, is_recording: bool) -> None:
         self._targets, self._is_recording = targets, is_recording
+        self._lookups: set[asyncio.Task[None]] = set()
 
     async def forewarn(self, target: str, command: Json) -> None:
         """Gets a command and its target's id before Chromium does."""
@@ -46,13 +47,19 @@ class AgentCommands:
         return WAITING if tab and (tab.held_pages or tab.undecided) else ""
 
     async def _navigate(self, tab: GuardedTab, url: str) -> None:
-        """An address that the page has only in links that act is no safer for being typed."""
         await tab.wait_for_scripts()
         if self._is_recording:
             await tab.read()
-        links = await tab.controls("linksTo", url)
+        tab.expect_action()
+        self._lookups.add(lookup := asyncio.create_task(self._begin_goto(tab, url)))
+        lookup.add_done_callback(self._lookups.discard)
+        await asyncio.sleep(0)  # The page is asked first, and answers while Chromium prepares the request.
+
+    async def _begin_goto(self, tab: GuardedTab, url: str) -> None:
+        """An address that the page has only in links that act is no safer for being typed."""
+        before, links = tab.reading, await tab.controls("linksTo", url)
         control = links[0] if links and not any(each.only_reads for each in links) else None
-        self._targets.begin(tab, AgentAction("goto", url, control, tab.id, tab.reading))
+        self._targets.begin(tab, AgentAction("goto", url, control, tab.id, before))
 
     async def _needs_reading(self, tab: GuardedTab, method: str, given: Json) -> bool:
         match method, given.get("type"):

@@ -15,6 +15,7 @@ from foreclick.browser.cdp import Json, Refused, Session
 from foreclick.browser.cdp.chromium import sandbox_refusal
 from foreclick.browser.network import (
     EVERYTHING,
+    PATTERNS,
     WEBSOCKET,
     PausedRequest,
     RequestVerdict,
@@ -36,6 +37,8 @@ log = logging.getLogger(__name__)
 
 _APPROVALS_KEPT = 1000
 _STOP_SECONDS = 5
+# Each pause slows a page, so styles, fonts and plain scripts get none.
+_MAY_WRITE = [*PATTERNS, {"resourceType": "Image"}, {"resourceType": "Script", "urlPattern": "*callback=*"}]
 _SPECULATION_RULES = "speculationrules+json"
 _NOT_HERE = "The guard's questions are not shown in the browser that it guards. Open them in another."
 
@@ -62,8 +65,9 @@ class WriteHolder:
         root.listener, targets.on_message = self._hear, self._hear_message
 
     async def start(self) -> None:
-        has_passwords = bool(self._settings.access.accounts)
-        await self._root.send("Fetch.enable", patterns=EVERYTHING, handleAuthRequests=has_passwords)
+        has_passwords = bool(self._settings.access.accounts)  # Only a request that is paused gets them.
+        patterns = EVERYTHING if has_passwords else _MAY_WRITE
+        await self._root.send("Fetch.enable", patterns=patterns, handleAuthRequests=has_passwords)
 
     async def stop(self) -> None:
         """Refuse what is held, and all that comes later."""
@@ -77,15 +81,27 @@ class WriteHolder:
         elif event == "Fetch.authRequired":
             self._authenticator.answer(self._root, details, otherwise="Default")
         elif event == "Fetch.requestPaused":
-            try:
-                (self._hear_reply if is_reply(details) else self._hear_request)(details)
-            except Exception as error:  # It would end the connection, and an attached Chromium send all.
-                log.warning("A request could not be read, and was refused: %s", type(error).__name__)
-                resolve(self._root, details, RequestVerdict.HOLD)
+            self._hear_paused(details)
 
-    def _hear_request(self, paused: Json) -> None:
-        sent = paused["request"]
-        tab = self._targets.tab_of(paused["frameId"], sent["url"], sent["headers"].get("Referer", ""))
+    def _hear_paused(self, paused: Json, *, may_wait: bool = True) -> None:
+        try:
+            sent = paused["request"]
+            tab = self._targets.tab_of(paused["frameId"], sent["url"], sent["headers"].get("Referer", ""))
+            if is_reply(paused):
+                self._hear_reply(paused)
+            elif may_wait and tab and tab.expects_action:
+                self._spawn(self._hear_after_action(paused, tab))
+            else:
+                self._hear_request(paused, tab)
+        except Exception as error:  # It would end the connection, and an attached Chromium send all.
+            log.warning("A request could not be read, and was refused: %s", type(error).__name__)
+            resolve(self._root, paused, RequestVerdict.HOLD)
+
+    async def _hear_after_action(self, paused: Json, tab: GuardedTab) -> None:
+        await tab.wait_for_action()
+        self._hear_paused(paused, may_wait=False)
+
+    def _hear_request(self, paused: Json, tab: GuardedTab | None) -> None:
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
         held = HeldWrite(Contents(request), *self._targets.action_in(tab, request.url))
         if request.url in self._settings.stubs:
@@ -135,9 +151,6 @@ class WriteHolder:
             return
         leaving = tab if request.tab_id else None
         with leaving.holding_page() if leaving else nullcontext():
-            if tab and not held.action:
-                await tab.wait_for_action()
-                held = HeldWrite(held.contents, *self._targets.action_in(tab, request.url))
             write, refusal = await self._decisions.decide(
                 held, shows_refusal=not leaving or leaving is not held.tab
             )

@@ -74,7 +74,11 @@ class GuardedTab:
 
     def expect_action(self) -> None:
         self._reported.clear()
-        self._report_due = asyncio.get_running_loop().time() + _ASK_SECONDS
+        self._report_due = asyncio.get_running_loop().time() + _ASK_SECONDS + _AT_ONCE_SECONDS
+
+    @property
+    def expects_action(self) -> bool:
+        return not self._reported.is_set() and asyncio.get_running_loop().time() < self._report_due
 
     async def wait_for_action(self) -> None:
         """On a busy machine, a request can be paused before the press that sent it is reported."""
