@@ -13,12 +13,12 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 from command import guard_command
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Error, Page, sync_playwright
 
 import foreclick
 from foreclick.browser.cdp.chromium import find_chromium, flags_for
@@ -57,9 +57,12 @@ def links_of(page: Page, start: str, most: int) -> list[tuple[str, str]]:
     for url, name, written in page.evaluate(LINKS):
         is_plain = not effect_of(Control(True, name, url, page=page.url)).writes
         if is_plain and "html" in page.request.get(url).headers.get("content-type", ""):
-            found.setdefault(
-                url, f"a[href={json.dumps(written)}]:has-text({json.dumps(name.split()[0])}):visible"
-            )
+            selector = f"a[href={json.dumps(written)}]:has-text({json.dumps(name.split()[0])}):visible"
+            page.goto(start)
+            with suppress(Error), page.expect_navigation(timeout=3000):  # One may only open a menu.
+                page.locator(selector).first.click()
+            if page.url == url:
+                found.setdefault(url, selector)
         if len(found) == most:
             break
     return list(found.items())
