@@ -29,7 +29,7 @@ from foreclick.mirror.build.proposals import propose_rules
 from foreclick.mirror.evidence import Capture, Form, Probe, StoredReply
 from foreclick.mirror.verdicts import VerifierCheck
 from foreclick.rankers.llm import LanguageModelRanker
-from foreclick.sites.mirror.rules import MirrorRules, Write
+from foreclick.sites.mirror.rules import MirrorRules, WriteRule
 from foreclick.store import StoreFolder
 from foreclick.world_models.llm import PromptedWorldModel, WorldPrompt
 
@@ -179,7 +179,7 @@ def test_a_task_in_dynarevs_format_is_scored_or_says_why_not(base_url, tmp_path,
 @pytest.mark.filterwarnings("ignore:.*less of the page")
 def test_a_writers_unreadable_effects_leave_a_mirrors_rule_alone(base_url, tmp_path):
     form = Form(page="/", method="POST", action="/")
-    rule = Write(name="save", evidence=("probe-1",), method="POST", path="/")
+    rule = WriteRule(name="save", evidence=("probe-1",), method="POST", path="/")
     write_text(tmp_path / "site/rules.json", MirrorRules(writes=(rule,)).model_dump_json())
     failed, model = VerifierCheck(kind="workflow", name="Save", evidence="probe-1"), served(base_url)
     with Capture(tmp_path, writable=True) as evidence:

@@ -128,7 +128,7 @@ async def test_a_step_s_time_does_not_run_while_a_person_is_asked():
     assert reached == ["the answer"]
 
 
-DELAYS = """<button onclick="post('/away'); setTimeout(() => location = '/next', 100)">Save and go</button>
+DELAYS = """<button onclick="post('/away'); setTimeout(() => location = '/next', 400)">Save and go</button>
 <button onclick="post('/slow', AbortSignal.timeout(300)).catch(() => 0)">Save fast</button>
 <button onclick="post('/no').catch(() => history.pushState(0, '', '/done'))">Save here</button>
 <button>Promote</button><button onclick="post('/note').then(() => post('/role'))">Add note</button>

@@ -114,6 +114,13 @@ def test_a_change_in_the_part_that_was_cut_is_shown_with_its_place():
     assert reply[4].startswith("… Cut at line")
 
 
+def test_a_row_that_has_moved_is_not_shown_as_removed():
+    told, (root, first, *rest) = ClientPicture(10_000), rows(30).split("\n")
+    told.update(lines_of(rows(30)), None)
+    reply = told.update(lines_of("\n".join([root, *rest, first])), None)
+    assert reply.startswith("RootWebArea") and reply.endswith(first)
+
+
 @pytest.mark.parametrize(("find", "begins"), [("Row 3", CHANGES), ("Saving", "RootWebArea")])
 def test_a_find_hides_no_change_and_leaves_no_line_that_has_gone(find, begins):
     told = ClientPicture(10_000)

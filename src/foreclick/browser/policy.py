@@ -108,11 +108,11 @@ class VisitPolicy(TabPolicy):
             return StubResponse.page()
         if refusal := await self._refusal(request):
             return refusal
+        if request.tab_id and self.approver:  # A page that is left cancels the writes that wait.
+            await self._profile.pause.until_over()
         verdict = await self._judge_write(request) if self._is_write(request) else self._judge_read(request)
         if verdict is RequestVerdict.HOLD:
             return verdict
-        if request.tab_id and self.approver:  # A page that is left cancels the writes that wait.
-            await self._profile.pause.until_over()
         if not request.is_asset:
             await self._session.rate_limit.wait()
         if request.tab_id and self.is_in_force:

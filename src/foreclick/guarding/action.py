@@ -69,10 +69,10 @@ class AgentAction:
     def is_recent(self) -> bool:
         return monotonic() - self._active_at < DELAY_SECONDS
 
-    def goes_on_typing(self, earlier: "AgentAction | None") -> bool:
-        if not (earlier and earlier.control and self.control and earlier.name == self.name == "fill"):
+    def goes_on_editing(self, earlier: "AgentAction | None") -> bool:
+        if not (earlier and earlier.control and self.control and self.name in ("fill", "select_option")):
             return False
-        return (earlier.control.name, earlier.control.box) == (self.control.name, self.control.box)
+        return (earlier.name, earlier.control.place) == (self.name, self.control.place)
 
     def accept(self, question: str) -> None:
         self.question, self._active_at = question, monotonic()

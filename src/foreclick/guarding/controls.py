@@ -44,6 +44,11 @@ class ReportedControl(BaseModel):
     passwords: list[tuple[str, str]]
 
     @property
+    def place(self) -> tuple[str, float, float]:
+        """It tells a field from a like one in another row, and lasts while the field scrolls or grows."""
+        return self.name, round(self.box.x + self.scroll[0]), round(self.box.y + self.scroll[1])
+
+    @property
     def markup(self) -> Markup:
         if not (form := self.form):
             return Markup(self.tag, self.attributes)

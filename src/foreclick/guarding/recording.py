@@ -23,7 +23,6 @@ from foreclick.world_models.memory.learning import MOST_STEPS
 log = logging.getLogger(__name__)
 
 _SETTLE_SECONDS = 0.5
-_EDITS = ("fill", "select_option")
 
 
 @dataclass
@@ -34,7 +33,6 @@ class _TabSteps:
     site: str = ""
     number: int = 0
     last: Step | None = None
-    last_control: object = None
     past: deque[Step] = field(default_factory=lambda: deque(maxlen=MOST_STEPS))
     refused: list[str] = field(default_factory=list)
     settling: asyncio.Task[None] | None = None
@@ -49,17 +47,10 @@ class StepRecorder:
 
     def note_action(self, tab: GuardedTab, action: AgentAction) -> None:
         steps = self._steps_of(tab)
-        control = action.control and (
-            action.name,
-            action.control.name,
-            action.control.attributes.get("name"),
-            action.control.box.x,
-        )
-        if steps.last and steps.last.action and action.name in _EDITS and control == steps.last_control:
+        if steps.last and steps.last.action and action.goes_on_editing(action.earlier):
             steps.last = replace(steps.last, action=action.on(steps.last.action.target))
         else:
             self._add(steps, action.before.seen if action.before else None, action)
-            steps.last_control = control
         action.past = tuple(steps.past)
         self.note_change(tab)
 

@@ -1,10 +1,8 @@
 """One guarded tab: what the agent last did in it, and reading it before it changes."""
 
 import asyncio
-import base64
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from secrets import token_hex
 from typing import Any
@@ -16,18 +14,17 @@ from foreclick.browser.cdp.frames import OBJECT_GROUP, Frame, FrameSet, frames_o
 from foreclick.browser.observation.view import read_view
 from foreclick.browser.scripts import call
 from foreclick.browser.secrets import Secrets
-from foreclick.core.types import Box, Observation
+from foreclick.core.types import Observation
 from foreclick.guarding.action import AgentAction, PageReading
 from foreclick.guarding.controls import ReportedControl
 from foreclick.guarding.fields import learn_address
+from foreclick.guarding.picture import take_picture
 from foreclick.guarding.wording import REFUSED, WAITING
 
 ACTIONS = f"foreclick{token_hex(4)}"  # The name of the world in which actions.js runs, and of its binding.
 
-_READ_SECONDS, _PICTURE_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 3, 2, 1, 0.05
-_START_SECONDS = 20
+_START_SECONDS, _READ_SECONDS, _ASK_SECONDS, _AT_ONCE_SECONDS = 20, 3, 1, 0.05
 _TIME, _MOST_POLLED = re.compile(r"\d{9,}"), 500
-_OUTLINE, _OUTLINE_PIXELS = "#e11d48", 4
 
 
 class GuardedTab:
@@ -62,7 +59,7 @@ class GuardedTab:
 
     def begin(self, action: AgentAction) -> None:
         """A secret is learnt when its typing is over, or each of its beginnings would be one."""
-        if not action.goes_on_typing(self._latest):
+        if not action.goes_on_editing(self._latest):
             self.learn_typed()
         if self._latest:
             action.earlier, self._latest.earlier = self._latest, None
@@ -182,36 +179,16 @@ class GuardedTab:
         """An action's writes share one, and so do those that come while it is being taken."""
         taken_for, taking = self._picture or (None, None)
         if not taking or taken_for is not action or (taking.done() and not action):
-            self._picture = action, (taking := asyncio.create_task(self._take_picture(action)))
+            self._picture = (
+                action,
+                (taking := asyncio.create_task(take_picture(self.session, self.id, action, self._secrets))),
+            )
         return await asyncio.shield(taking)
-
-    async def _take_picture(self, action: AgentAction | None) -> bytes | None:
-        """Chromium does this even while it holds a form."""
-        try:
-            async with asyncio.timeout(_PICTURE_SECONDS):
-                taken = await self.session.send("Page.captureScreenshot", format="png", optimizeForSpeed=True)
-        except (Refused, TimeoutError):
-            return None
-        png = base64.b64decode(taken["data"])
-        if not (action and (control := action.control)):
-            return png
-        outlined = control.box if action.frame_id == self.id and action.name != "goto" else None
-        hidden = self._secret_boxes(action.before) if action.before else ()
-        return await asyncio.to_thread(
-            _draw_on, png, control.page_width * (action.frame_id == self.id), outlined, hidden
-        )
 
     @property
     def _answers(self) -> bool:
         """No script runs while a dialog is open, or while the next page's request is held."""
         return self.dialog is None and not self.held_pages
-
-    def _secret_boxes(self, reading: PageReading) -> list[Box]:
-        """A secret in a frame takes the whole frame with it."""
-        view, top = reading.view, reading.view.lines[0].frame
-        lines = (view.lines[each] for each in self._secrets.lines_with_secrets(view))
-        nodes = (line.node if line.frame is top else line.frame.lineage[-2].owner for line in lines)
-        return [box for node in nodes if node and (box := view.doms[top].box(node))]
 
 
 def in_our_world(function: str, *values: object) -> str:
@@ -224,21 +201,3 @@ def _without_notice(tree: str) -> str:
     ours = {at for at, line in enumerate(lines) if (REFUSED in line or WAITING in line) and at}
     ours |= {at - 1 for at in ours if lines[at - 1].endswith("alert ''")}
     return "\n".join(line for at, line in enumerate(lines) if at not in ours)
-
-
-def _draw_on(png: bytes, page_width: float, outlined: Box | None, hidden: Iterable[Box]) -> bytes:
-    from PIL import Image, ImageDraw
-
-    image = Image.open(io.BytesIO(png)).convert("RGB")
-    draw, scale = ImageDraw.Draw(image), image.width / (page_width or image.width)
-
-    def corners(box: Box, margin: int) -> list[float]:
-        edges = (box.x - margin, box.y - margin, box.x + box.width + margin, box.y + box.height + margin)
-        return [each * scale for each in edges]
-
-    for box in hidden:
-        draw.rectangle(corners(box, 1), fill="black")
-    if outlined:
-        draw.rectangle(corners(outlined, 2 * _OUTLINE_PIXELS), outline=_OUTLINE, width=_OUTLINE_PIXELS)
-    image.save(result := io.BytesIO(), "PNG", compress_level=1)
-    return result.getvalue()

@@ -15,6 +15,7 @@ class TreeDifference(NamedTuple):
 
     rows: list[str]
     unchanged: dict[int, int]
+    has_moves: bool  # Some element is in `rows` as both removed and added.
 
 
 class _Edit(NamedTuple):
@@ -59,7 +60,9 @@ def difference(old: Sequence[ShortLine], new: Sequence[ShortLine]) -> TreeDiffer
     before, after = _Side(old), _Side(new)
     pairs = _pairs(before, after)
     unchanged = {later: earlier for later, earlier in pairs.items() if new[later] == old[earlier]}
-    return TreeDifference(_rows(list(_edits(before, after, pairs))), unchanged)
+    added = {line.id for at, line in enumerate(new) if line.id and at not in pairs}
+    has_moves = any(line.id in added for line in old)
+    return TreeDifference(_rows(list(_edits(before, after, pairs))), unchanged, has_moves)
 
 
 def _pairs(old: _Side, new: _Side) -> dict[int, int]:

@@ -64,11 +64,11 @@ class ClientPicture:
         return text
 
     def _changes(self, lines: Sequence[ShortLine]) -> tuple[str, set[int]] | None:
-        """None if they do not fit, or are longer than the tree."""
+        """None if they do not fit, are longer than the tree, or would make a move look like a deletion."""
         found = difference(self._lines, lines)
         text = "\n".join([CHANGES, *found.rows]) if found.rows else UNCHANGED
         whole = sum(line.depth + len(line.text) for line in lines)
-        if len(text) > self._room or sum(map(len, found.rows)) > whole:
+        if found.has_moves or len(text) > self._room or sum(map(len, found.rows)) > whole:
             return None
         unseen = {at for at, earlier in found.unchanged.items() if earlier not in self._given}
         footer = f"\n{_cut_notice(min(unseen), len(lines))}" if unseen else ""
