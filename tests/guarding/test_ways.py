@@ -64,6 +64,21 @@ async def test_no_answer_in_time_is_a_refusal_even_if_a_yes_follows(playwright, 
     assert [way for way in WAYS if arrivals(site, f"late-{way}")] == []
 
 
+async def test_a_write_that_is_approved_as_the_block_ends_is_not_cut_off(site):
+    answered, is_approved = [], asyncio.Event()
+    site.serve(lambda request: answered.append(request) or "", "/last")
+    page = site.serve("<script>onload = () => fetch('/last?delay=300', {method: 'POST'})</script>")
+
+    async def approve(write):
+        is_approved.set()
+        return True
+
+    async with foreclick.guard(page, approve=approve, headless=True):
+        await is_approved.wait()
+        await asyncio.sleep(0)
+    assert len(answered) == 1
+
+
 async def test_a_killed_guard_sends_nothing_that_it_held_and_leaves_nothing(playwright, site, tmp_path):
     command = (sys.executable, "-c", KILLED_GUARD, site.serve(""))
     process = await asyncio.create_subprocess_exec(

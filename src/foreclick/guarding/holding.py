@@ -5,11 +5,11 @@ import base64
 import json
 import logging
 from collections.abc import Collection, Coroutine
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from html import escape
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 from foreclick.browser.cdp import Json, Refused, Session
 from foreclick.browser.cdp.chromium import sandbox_refusal
@@ -53,6 +53,12 @@ class HoldingSettings:
     stubs: set[str]
 
 
+class _Approved(NamedTuple):
+    origin: str
+    sent_at: float
+    answered: asyncio.Event
+
+
 class WriteHolder:
     def __init__(
         self, root: Session, targets: Targets, decisions: WriteDecisions, settings: HoldingSettings
@@ -61,7 +67,7 @@ class WriteHolder:
         self._root, self._targets, self._decisions, self._settings = root, targets, decisions, settings
         self._authenticator = Authenticator(settings.access)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._approved: dict[str, str] = {}  # The origin of each request that was, by its id.
+        self._approved: dict[str, _Approved] = {}  # By the request's id.
         root.listener, targets.on_message = self._hear, self._hear_message
 
     async def start(self) -> None:
@@ -70,10 +76,14 @@ class WriteHolder:
         await self._root.send("Fetch.enable", patterns=patterns, handleAuthRequests=has_passwords)
 
     async def stop(self) -> None:
-        """Refuse what is held, and all that comes later."""
+        """Refuse what is held and all that comes later, and give what was just approved time to arrive."""
         self._decisions.stop()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=_STOP_SECONDS)
+        for approved in list(self._approved.values()):
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(approved.sent_at + _STOP_SECONDS):
+                    await approved.answered.wait()
 
     def _hear(self, event: str, details: Json) -> None:
         if event == "Target.attachedToTarget":
@@ -104,11 +114,12 @@ class WriteHolder:
     def _hear_request(self, paused: Json, tab: GuardedTab | None) -> None:
         request = PausedRequest.of(paused, in_top_frame=tab is not None and tab.id == paused["frameId"])
         held = HeldWrite(Contents(request), *self._targets.action_in(tab, request.url))
+        redirected = self._approved.get(paused.get("redirectedRequestId", ""))
         if request.url in self._settings.stubs:
             resolve(self._root, paused, StubResponse.page())
         elif origin_of(request.url) in self._settings.own_origins:
             resolve(self._root, paused, _refusal(paused, _NOT_HERE))
-        elif self._approved.get(paused.get("redirectedRequestId", "")) == origin_of(request.url):
+        elif redirected and redirected.origin == origin_of(request.url):
             self._send_approved(paused)  # The site sends it on to itself, so it is the same write.
         elif self._is_write(held):
             is_cancelled_by_leaving = not (request.is_document or request.is_beacon)
@@ -121,7 +132,9 @@ class WriteHolder:
             self._send(paused, interceptResponse=request.kind == "Other")
 
     def _hear_reply(self, paused: Json) -> None:
-        """No interception reaches what a site's speculation rules fetch ahead, so the rules are kept out."""
+        if approved := self._approved.get(paused["requestId"]):
+            approved.answered.set()
+        # No interception reaches what a site's speculation rules fetch ahead, so the rules are kept out.
         has_rules = any(_SPECULATION_RULES in each["value"] for each in paused.get("responseHeaders", ()))
         resolve(self._root, paused, RequestVerdict.HOLD if has_rules else RequestVerdict.SEND)
 
@@ -161,6 +174,7 @@ class WriteHolder:
         try:
             await self._send_approved(paused)
         except Refused:
+            self._approved.pop(request.id, None)
             self._decisions.note_lost(write, None if request.is_document else held.tab)
 
     async def _is_forbidden(self, paused: Json) -> bool:
@@ -194,10 +208,13 @@ class WriteHolder:
         return self._root.send("Fetch.continueRequest", requestId=paused["requestId"], **changes, **options)
 
     def _send_approved(self, paused: Json) -> asyncio.Future[Json]:
-        self._approved[paused["requestId"]] = origin_of(paused["request"]["url"])
+        now = asyncio.get_running_loop().time()
+        self._approved[paused["requestId"]] = _Approved(
+            origin_of(paused["request"]["url"]), now, asyncio.Event()
+        )
         if len(self._approved) > _APPROVALS_KEPT:
             del self._approved[next(iter(self._approved))]
-        return self._send(paused)
+        return self._send(paused, interceptResponse=True)
 
     def _spawn(self, work: Coroutine[Any, Any, None], kept: GuardedTab | None = None) -> None:
         """The tab that is `kept` stays on its page until the work is done."""
