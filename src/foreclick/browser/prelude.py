@@ -10,7 +10,7 @@ from foreclick.browser.scripts import CLIPBOARD, LEFT_BEHIND, MUTED, call, scrip
 _START = 'window[Symbol.for("foreclick start")]'
 _PARTS = (
     "watch", "clock", "chance", "keyed", "restless", "place", "misses", "messages", "replies", "loaded",
-    "database", "mute", "clipboard", "inert",
+    "database", "mute", "clipboard", "inert", "speculation",
 )  # fmt: skip
 _VALUES = {"stub": STUB_PATH, "notices": {"clipboard": CLIPBOARD, "leftBehind": LEFT_BEHIND, "muted": MUTED}}
 _FUNCTIONS = ", ".join(f"{name}: {script(name)}" for name in _PARTS)

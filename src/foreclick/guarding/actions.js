@@ -1,5 +1,5 @@
 // Tells the guard which control is used, whoever uses it. It runs in a world of its own, which no page sees.
-(name) => {
+(dropRules) => (name) => {
   const CONTROLS = "a[href], button, input, select, textarea, summary, [contenteditable], [onclick], [role=button], " +
     "[role=link], [role^=menuitem], [role=tab], [role=switch], [role=checkbox], [role=radio], [role=option]";
   const HOLDERS = { "dialog, [role$=dialog]": "dialog", "tr, [role=row]": "row", li: "listitem", form: "form" };
@@ -108,20 +108,8 @@
     press = null;
     tell({});
   };
-  // No interception reaches what these rules fetch ahead, and a click would then send nothing. To watch
-  // every element would slow each load, so rules that lie deeper go when the page is ready or pointed at.
-  const rules = new MutationObserver(() => dropRules());
-  const dropRules = () => {
-    for (const each of [document, ...["documentElement", "head", "body"].map((key) => own(Document, key, document))]) {
-      if (each) rules.observe(each, { childList: true });
-    }
-    find("script[type=speculationrules i]").forEach((each) => each.remove());
-  };
-  dropRules();
-
+  const keepRules = dropRules();
   const listeners = {
-    DOMContentLoaded: dropRules,
-    pointerover: dropRules,
     pointerdown: begin,
     click: (event) => reportPress(event, "click", controlIn(event)),
     auxclick: (event) => event.button === 1 && reportPress(event, "click", controlIn(event)),
@@ -164,7 +152,7 @@
       waiting = text ? addBar(text, "auto 0 0", "#1e3a5f") : null;
     },
     leave() {
-      rules.disconnect();
+      keepRules();
       notice?.remove();
       for (const [type, listener] of Object.entries(listeners)) removeEventListener(type, listener, true);
     },

@@ -22,6 +22,7 @@ from foreclick.browser.network import (
     StubResponse,
     is_reply,
     resolve,
+    verdict_on_reply,
 )
 from foreclick.browser.network.access import Authenticator, unasked_credentials
 from foreclick.browser.network.writes import acts_by_get
@@ -39,7 +40,6 @@ _APPROVALS_KEPT = 1000
 _STOP_SECONDS = 5
 # Each pause slows a page, so styles, fonts and plain scripts get none.
 _MAY_WRITE = [*PATTERNS, {"resourceType": "Image"}, {"resourceType": "Script", "urlPattern": "*callback=*"}]
-_SPECULATION_RULES = "speculationrules+json"
 _NOT_HERE = "The guard's questions are not shown in the browser that it guards. Open them in another."
 
 
@@ -134,9 +134,7 @@ class WriteHolder:
     def _hear_reply(self, paused: Json) -> None:
         if approved := self._approved.get(paused["requestId"]):
             approved.answered.set()
-        # No interception reaches what a site's speculation rules fetch ahead, so the rules are kept out.
-        has_rules = any(_SPECULATION_RULES in each["value"] for each in paused.get("responseHeaders", ()))
-        resolve(self._root, paused, RequestVerdict.HOLD if has_rules else RequestVerdict.SEND)
+        resolve(self._root, paused, verdict_on_reply(paused))
 
     def _is_write(self, held: HeldWrite) -> bool:
         contents, tab, action = held

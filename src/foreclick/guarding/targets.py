@@ -25,6 +25,7 @@ from foreclick.guarding.tab import ACTIONS, GuardedTab, in_our_world
 log = logging.getLogger(__name__)
 
 _PACKAGE = "foreclick.guarding"
+_ACTIONS_SCRIPT = f"{script('actions', _PACKAGE)}({script('speculation')})"
 _WORKERS = ("service_worker", "shared_worker")
 _NO_REQUEST = [{"urlPattern": "foreclick:none"}]
 _READY_SECONDS = 3
@@ -141,7 +142,7 @@ class Targets:
             session.send("Page.enable")
             session.send("Runtime.addBinding", name=ACTIONS, executionContextName=ACTIONS)
             add(source=sockets)
-            add(source=call(script("actions", _PACKAGE), ACTIONS), worldName=ACTIONS)
+            add(source=call(_ACTIONS_SCRIPT, ACTIONS), worldName=ACTIONS)
         else:
             session.send("Runtime.evaluate", expression=sockets)
         if kind == "service_worker" and is_new:

@@ -157,7 +157,10 @@ async def decide(
 ) -> bool:
     """Put a paused request, or its reply, to the policy and act on that. Return whether it was held."""
     verdict: RequestVerdict | StubResponse
-    if is_reply(paused):
+    may_be_rules = policy.read_only and paused["resourceType"] == "Other" and request.method == "GET"
+    if may_be_rules and is_reply(paused):
+        verdict = verdict_on_reply(paused)
+    elif is_reply(paused):
         verdict, reply = RequestVerdict.SEND, None
         try:
             async with asyncio.timeout(policy.reply_seconds if request.tab_id else None):
@@ -169,6 +172,9 @@ async def decide(
         verdict = RequestVerdict.HOLD
     else:
         verdict = await policy.judge(request)
+        verdict = (
+            RequestVerdict.SEND_AND_RECORD if may_be_rules and verdict is RequestVerdict.SEND else verdict
+        )
     resolved = resolve(session, paused, verdict, **changes)
     if isinstance(verdict, RequestVerdict) and verdict is not RequestVerdict.HOLD and not is_reply(paused):
         resolved.add_done_callback(partial(_note_if_lost, policy, request))
@@ -195,6 +201,12 @@ def resolve(
 def _note_if_lost(policy: RequestPolicy, request: PausedRequest, sent: asyncio.Future[Json]) -> None:
     if not sent.cancelled() and sent.exception():
         policy.note_lost(request)
+
+
+def verdict_on_reply(paused: Json) -> RequestVerdict:
+    """No interception reaches what a site's speculation rules fetch ahead, so the rules are kept out."""
+    has_rules = any("speculationrules+json" in each["value"] for each in paused.get("responseHeaders", ()))
+    return RequestVerdict.HOLD if has_rules else RequestVerdict.SEND
 
 
 def is_reply(paused: Json) -> bool:

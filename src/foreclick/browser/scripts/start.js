@@ -3,6 +3,7 @@
   const { notices } = parts;
   delete window[Symbol.for("foreclick start")];
   if (window[Symbol.for("foreclick")] || location.pathname === parts.stub) return;
+  if (readOnly) parts.speculation();
   if (keepsStorage) parts.loaded(parts.database, notices.leftBehind);
   const startClock = time === null ? null : () => parts.clock(time);
   const startChance = (backgroundTimer) => (seed ? parts.chance(seed) : parts.keyed(key, load, backgroundTimer));
