@@ -113,6 +113,15 @@ async def test_a_link_that_acts_is_held_when_it_opens_a_tab(guarded, site, how):
     assert not site.asked("/tab/7")
 
 
+async def test_a_link_that_acts_is_held_although_its_press_has_sent_another_write(guarded, site):
+    guarded.approver.answer = lambda write: False
+    link = """<a href="/own/7" onclick="fetch('/other', {method: 'POST'});
+    setTimeout(() => location = href, 300); return false">Delete</a>"""
+    await (await open_page(guarded, site.serve(link))).click("a")
+    await until(lambda: len(guarded.approver.writes) == 2 or site.asked("/own/7"))
+    assert not site.asked("/own/7")
+
+
 async def test_a_poll_is_no_write_of_the_button_that_was_pressed(guarded, site):
     poll = "const poll = () => fetch('/news?_=' + Date.now()).then(r => document.title += r.status); poll()"
     page = await open_page(

@@ -113,10 +113,11 @@ class AgentAction:
         return _NOTHING if is_late and not (is_link or self.cause.effect.irreversible) else self.cause.effect
 
     def opens_command(self, url: str) -> bool:
-        cause = self.cause
-        return (
-            not self._has_written and effect_of_link(cause.context.observation, url, cause.markup) is not None
-        )
+        return effect_of_link(self.cause.context.observation, url, self.cause.markup) is not None
+
+    def is_link_to(self, url: str) -> bool:
+        link = self.control.link if self.control else ""
+        return bool(link) and link.partition("#")[0] == url.partition("#")[0]
 
     @cached_property
     def in_tree(self) -> Action | None:

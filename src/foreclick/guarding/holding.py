@@ -145,6 +145,9 @@ class WriteHolder:
             return False
         if self._decisions.wants(request.url) or (not request.is_asset and contents.mutations):
             return True
+        # A link that acts does so whatever else its press has sent.
+        if action and action.is_link_to(request.url) and action.opens_command(request.url):
+            return True
         # A worker's script and a poll come by themselves, whatever was pressed.
         is_own = request.kind == "Other" or (
             request.is_by_script and tab is not None and tab.has_read(request.url)

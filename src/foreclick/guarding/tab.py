@@ -95,8 +95,7 @@ class GuardedTab:
         learn_address(url, self._secrets)
 
     def has_pressed_link_to(self, url: str) -> bool:
-        control = self.action.control if self.action else None
-        return control is not None and bool(url) and control.link.partition("#")[0] == url.partition("#")[0]
+        return self.action is not None and self.action.is_link_to(url)
 
     def note_read(self, url: str) -> None:
         if len(self._polled) < _MOST_POLLED:
