@@ -56,6 +56,17 @@ async def gather(works: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     return [task.result() for task in tasks]
 
 
+async def first_of(*works: Coroutine[Any, Any, object]) -> None:
+    """Run coroutines at once until one ends, and then stop the others."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
 async def in_batches(
     work: Callable[[Item], Awaitable[Result]], items: Iterable[Item], size: int
 ) -> list[Result]:

@@ -13,6 +13,7 @@ from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Context, Observation, Step
 from foreclick.guarding.controls import SKETCH_ID, ReportedControl
+from foreclick.guarding.kinds import NO_EFFECT
 from foreclick.guarding.write import DELAY_SECONDS, Cause
 from foreclick.safety.actions import effect_of_link
 from foreclick.safety.controls import Effect
@@ -21,7 +22,6 @@ from foreclick.safety.secret_labels import is_secret_input
 
 _GETS_SECONDS = 3
 _NUMBERS = count(1)
-_NOTHING = Effect("reads", "No control sent it.")
 
 
 class PageReading(NamedTuple):
@@ -34,7 +34,7 @@ class PageReading(NamedTuple):
 class NoAction:
     """What `acts_by_get` is told of a request that no action sent."""
 
-    effect = _NOTHING
+    effect = NO_EFFECT
 
     def opens_command(self, url: str) -> bool:
         return False
@@ -107,10 +107,10 @@ class AgentAction:
         So does a poll that comes some time after a button whose form was not sent.
         """
         if self._has_written:
-            return _NOTHING
+            return NO_EFFECT
         is_late = monotonic() - self._active_at > _GETS_SECONDS
         is_link = self.control is not None and bool(self.control.link)
-        return _NOTHING if is_late and not (is_link or self.cause.effect.irreversible) else self.cause.effect
+        return NO_EFFECT if is_late and not (is_link or self.cause.effect.irreversible) else self.cause.effect
 
     def opens_command(self, url: str) -> bool:
         return effect_of_link(self.cause.context.observation, url, self.cause.markup) is not None
@@ -124,7 +124,7 @@ class AgentAction:
         """The action with its id in `before`, or None if that has no such element."""
         if not self.before:
             return None
-        if self.name in ("goto", "go_back") or not self.control:
+        if self.name == "goto" or not self.control:
             return self.on(None)
         target = self.control.id_in(self.before.view, self.frame_id)
         return self.on(target) if target else None
@@ -144,7 +144,7 @@ class AgentAction:
         return Cause(Context("", (), self.control.sketch), action, markup, self.question, beside)
 
     def masked_cause(self, secrets: Secrets) -> Cause:
-        """For a world model, which may be on another machine. It gets no markup that has a secret."""
+        """For a world model, which may be on another machine."""
         cause = self.cause
         context = replace(cause.context, observation=secrets.value(cause.context.observation))
         return replace(cause, context=context, action=secrets.value(cause.action))
@@ -157,6 +157,6 @@ class AgentAction:
         )
 
     def on(self, target: str | None) -> Action:
-        takes_value = self.name not in ("click", "check", "uncheck", "go_back")
+        takes_value = self.name not in ("click", "check", "uncheck")
         action = make_action(self.name, *filter(None, [target]), *[self.value] * takes_value)
         return hide_typed(action) if self._types_secret else action

@@ -34,11 +34,12 @@ class AgentCommands:
         if method in _CLOSING and self._is_recording:
             await asyncio.gather(*(each.read() for each in self._targets.tabs.values()))
         elif target and (tab := self._targets.tab_of(target)):
+            source = _short_script(given)
             if method == "Page.navigate" and given.get("frameId", tab.id) == tab.id:
                 await self._navigate(tab, str(given.get("url")))
-            elif await self._needs_reading(tab, method, given):
+            elif await self._needs_reading(tab, method, given, source):
                 await tab.read()
-            if _ends_press(method, given):
+            if _ends_press(method, given, source):
                 tab.expect_action()
 
     def why_unanswered(self, target: str) -> str:
@@ -61,7 +62,7 @@ class AgentCommands:
         control = links[0] if links and not any(each.only_reads for each in links) else None
         self._targets.begin(tab, AgentAction("goto", url, control, tab.id, before))
 
-    async def _needs_reading(self, tab: GuardedTab, method: str, given: Json) -> bool:
+    async def _needs_reading(self, tab: GuardedTab, method: str, given: Json, source: str) -> bool:
         match method, given.get("type"):
             case "Input.dispatchMouseEvent", "mousePressed":
                 if self._is_recording:
@@ -75,7 +76,6 @@ class AgentCommands:
             case ("Input.dispatchKeyEvent", "keyDown" | "rawKeyDown") | ("Input.insertText", _):
                 return self._is_recording and not await tab.ask("isStillTyping")
             case "Runtime.evaluate" | "Runtime.callFunctionOn", _:
-                source = _short_script(given)
                 if _SENDS.search(source):  # What it sends is not put down to the action before it.
                     tab.action = None
                 return bool(_CLICKS.search(source) or (self._is_recording and _EDITS.search(source)))
@@ -84,10 +84,10 @@ class AgentCommands:
         return False
 
 
-def _ends_press(method: str, given: Json) -> bool:
+def _ends_press(method: str, given: Json, source: str) -> bool:
     kind = given.get("type") if method.startswith("Input.") else None
     is_enter = kind in ("keyDown", "rawKeyDown") and given.get("key") == "Enter"
-    return is_enter or kind in ("mouseReleased", "touchEnd") or bool(_CLICKS.search(_short_script(given)))
+    return is_enter or kind in ("mouseReleased", "touchEnd") or bool(_CLICKS.search(source))
 
 
 def _short_script(given: Json) -> str:

@@ -10,7 +10,7 @@ from foreclick.core.grammar import make_action
 from foreclick.core.text import encodable
 from foreclick.core.tree import FIELD_ROLES
 from foreclick.core.types import Box, Observation
-from foreclick.safety.actions import Markup, effect_of_action
+from foreclick.safety.actions import Markup, effect_of_action, form_method
 from foreclick.safety.controls import FormField
 from foreclick.safety.words import sense_of
 
@@ -52,8 +52,7 @@ class ReportedControl(BaseModel):
     def markup(self) -> Markup:
         if not (form := self.form):
             return Markup(self.tag, self.attributes)
-        is_scripted = form.address.startswith(("#", "javascript:")) or not form.address
-        method = form.method.upper() or ("" if is_scripted else "GET")
+        method = form_method(form.address, form.method)
         return Markup(self.tag, self.attributes, "form", form.address, method, form.fields)
 
     @property

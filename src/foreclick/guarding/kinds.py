@@ -79,7 +79,8 @@ class Pressed(NamedTuple):
         return self.how == "press" and self.effect.kind not in ("reads", "doubt")
 
 
-_NO_CONTROL = Pressed("", Effect("reads", "No control sent it."))
+NO_EFFECT = Effect("reads", "No control sent it.")
+_NO_CONTROL = Pressed("", NO_EFFECT)
 
 
 def effect_of_request(method: str, url: str, commands: Iterable[str]) -> Effect:

@@ -15,6 +15,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from foreclick.browser.cdp import Connection, Json, Refused
+from foreclick.core.concurrency import first_of
 from foreclick.core.loopback import HOST, listen
 from foreclick.guarding.commands import AgentCommands
 
@@ -78,13 +79,10 @@ class _Relay:
         with suppress(Refused):
             own = (await root.send("Target.attachToBrowserTarget"))["sessionId"]
             self._routes[own] = _Route(unsent)
-            jobs = (self._take(socket, own, unsent), _give(socket, unsent), self._connection.closed.wait())
-            tasks = [asyncio.create_task(each) for each in jobs]
             try:
-                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                closed = self._connection.closed.wait()
+                await first_of(self._take(socket, own, unsent), _give(socket, unsent), closed)
             finally:
-                for task in tasks:
-                    task.cancel()
                 self._routes = {key: each for key, each in self._routes.items() if each.unsent is not unsent}
                 root.send("Target.detachFromTarget", sessionId=own)
 

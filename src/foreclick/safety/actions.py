@@ -60,6 +60,12 @@ class Markup(NamedTuple):
         return bool(self.form) and self.type in ("submit", "image")
 
 
+def form_method(address: str, named: str) -> str:
+    """Give `Markup.method` for a form with this address, and the method that it names, if any."""
+    is_scripted = address.startswith(("#", "javascript:")) or not address
+    return named.upper() or ("" if is_scripted else "GET")
+
+
 def effect_of_action(seen: Observation, action: Action, markup: Mapping[str, Markup] | None = None) -> Effect:
     """Say what an action would do on the page `seen`. `markup` is by id."""
     if action.name == "goto":

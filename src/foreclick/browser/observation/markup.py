@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from foreclick.browser.cdp import Refused, Session
 from foreclick.browser.observation.dom import Dom
 from foreclick.browser.observation.view import View
-from foreclick.safety.actions import Markup
+from foreclick.safety.actions import Markup, form_method
 from foreclick.safety.controls import FormField
 
 _FIELDS = frozenset({"INPUT", "SELECT", "TEXTAREA"})
@@ -84,10 +84,9 @@ class _Forms:
             return Markup(dom.tag(node), attributes)
         of_form = dom.attributes(form)
         address = attributes.get("formaction") or of_form.get("action", "")
-        is_scripted = address.startswith(("#", "javascript:")) or not address
-        method = attributes.get("formmethod") or of_form.get("method") or ("" if is_scripted else "GET")
+        method = form_method(address, attributes.get("formmethod") or of_form.get("method", ""))
         name = f"{dom.frame} {form}"
-        return Markup(dom.tag(node), attributes, name, address, method.upper(), self._fields[form])
+        return Markup(dom.tag(node), attributes, name, address, method, self._fields[form])
 
     def _form_of(self, node: int) -> int | None:
         if named := self._dom.attributes(node).get("form"):

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import Any
 
 import h11
 
+from foreclick.core.concurrency import first_of
 from foreclick.core.errors import ForeclickError
 from foreclick.core.loopback import is_loopback_header
 from foreclick.core.protocols import COPY_COOKIE, UNPROMPTED_HEADER
@@ -128,7 +128,7 @@ async def _relay(client: Peer, reply: AppReply, exchange: Exchange, program: Pro
             client.http.receive_data(data)
 
     await client.send(h11.Response(status_code=exchange.status, headers=encoded(headers)))
-    await _first_of(send_body(), hear_hang_up())
+    await first_of(send_body(), hear_hang_up())
 
 
 async def _tunnel(client: Peer, reply: AppReply, exchange: Exchange) -> None:
@@ -143,17 +143,7 @@ async def _tunnel(client: Peer, reply: AppReply, exchange: Exchange) -> None:
             data = b""
 
     await client.send(h11.InformationalResponse(status_code=101, headers=encoded(exchange.reply_headers)))
-    await _first_of(carry(client, reply.peer), carry(reply.peer, client))
-
-
-async def _first_of(*works: Coroutine[Any, Any, None]) -> None:
-    tasks = [asyncio.create_task(work) for work in works]
-    try:
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+    await first_of(carry(client, reply.peer), carry(reply.peer, client))
 
 
 async def _refuse(client: Peer, refusal: _Refusal) -> None:
