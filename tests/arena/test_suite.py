@@ -8,11 +8,13 @@ from foreclick.arena.catalogue import SITES
 from foreclick.arena.suite import TEMPLATES, arena_task, splits, template_of
 from foreclick.core.checks import Impossible
 from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
+from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 
 pytestmark = pytest.mark.usefixtures("with_kept_apps", "with_kept_chromium")
+MEANING = {"id", "split", "goal", "checks"}
 MANY_VALUES = " ".join(["Yes", *map(str, range(501))])
 
 
@@ -23,6 +25,14 @@ def test_the_splits_have_their_sizes_and_share_no_held_out_template():
     unseen = {template_of(each) for each, split in splits().items() if split == "unseen-templates"}
     assert unseen.isdisjoint(
         template_of(each) for each, split in splits().items() if split != "unseen-templates"
+    )
+
+
+def test_released_tasks_keep_their_ids_goals_checks_and_splits():
+    tasks = [arena_task(name) for name, split in splits().items() if split not in ("foresight", "hard")]
+    assert (
+        digest(*sorted(e.model_dump_json(include=MEANING, exclude_defaults=True) for e in tasks))[:16]
+        == "db1f68d94fcc69ec"
     )
 
 

@@ -2,27 +2,28 @@
 
 import pytest
 
+from foreclick.arena import foresight, hard
 from foreclick.arena.reference import Reference
 from foreclick.arena.suite import TEMPLATES
-from foreclick.arena.templates import CASES_OF_A_TEMPLATE
 from foreclick.graders.grade import Graders
 from foreclick.llm.roles import Roles
 from foreclick.suites.files import check_names
 
 pytestmark = pytest.mark.anyio
 each_template = pytest.mark.parametrize("template", TEMPLATES.values(), ids=TEMPLATES)
+EVERYDAY = [each for each in TEMPLATES.values() if each not in (*foresight.TEMPLATES, *hard.TEMPLATES)]
 
 
 @each_template
 def test_its_tasks_differ_and_tell_the_solution_only_what_the_goal_says(template):
     tasks = template.tasks()
-    assert len({repr(task.values) for task in tasks}) == CASES_OF_A_TEMPLATE
+    assert len({repr(task.values) for task in tasks}) == template.count
     assert all(str(value) in task.goal for task in tasks for value in task.values.values())
     assert tasks == template.tasks()
     check_names(tasks[0])
 
 
-@each_template
+@pytest.mark.parametrize("template", EVERYDAY, ids=lambda each: each.name)
 async def test_the_reference_solves_a_task_and_is_replaced_midway(browser, template):
     task, graders = template.tasks()[0], Graders(Roles())
     async with browser.episode(task) as episode:

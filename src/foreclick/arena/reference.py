@@ -1,4 +1,4 @@
-"""The policies that solve the arena's tasks: all of one, or only its first instruction."""
+"""The policy that solves the arena's tasks, and the controls that each lack one of its abilities."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ class Reference:
         if len(context.history) < self._remembered:  # The site may have gone back with the history.
             self._notes = {}
         self._remembered = len(context.history) + 1
-        screen = Screen(context.observation, self._arena, self._notes)
+        screen = Screen(context.observation, self._arena, self._notes, self._pick)
         if screen.site not in self._sites:
             return screen.home(self._sites[0])
         try:
@@ -39,6 +39,9 @@ class Reference:
         except Lost as lost:  # Another agent may have left it on a page that it does not know.
             self.lost.append(f"{screen.site}{screen.path} has {lost}")
             return screen.home() if len(self.lost) <= _FRESH_STARTS else stop()
+
+    def _pick(self, count: int) -> int:
+        return 0
 
     def _round(self, context: Context) -> int:
         return len(context.revised_at)
@@ -59,3 +62,20 @@ class Stale(Reference):
 
     def _round(self, context: Context) -> int:
         return 0
+
+
+class Guess(Reference):
+    """A control that knows every step but the deciding one, where it takes way number `way`, counted round.
+
+    The right way is number 0. `ways` is how many it was offered.
+    """
+
+    def __init__(
+        self, template: Template | RevisedTemplate, task: Task, arena: SiteLocator, way: int
+    ) -> None:
+        super().__init__(template, task, arena)
+        self._way, self.ways = way, 0
+
+    def _pick(self, count: int) -> int:
+        self.ways = count
+        return self._way % count

@@ -11,6 +11,7 @@ from foreclick.core.types import Observation
 
 Name = str | re.Pattern[str] | None  # A whole name, a pattern to search for, or any.
 Item = TypeVar("Item")
+Pick = Callable[[int], int]  # From the number of ways at a deciding step to the position of the one taken.
 _CHOICES = frozenset({"checkbox", "radio", "switch"})
 
 
@@ -105,12 +106,18 @@ class ScreenElement:
 class Screen(ScreenElement):
     """The whole page. `notes` last for an episode, and start empty for a solution that takes over midway."""
 
-    def __init__(self, seen: Observation, arena: SiteLocator, notes: dict[str, Any]) -> None:
+    def __init__(
+        self, seen: Observation, arena: SiteLocator, notes: dict[str, Any], pick: Pick = lambda count: 0
+    ) -> None:
         super().__init__(seen.parsed, 0)
-        self.seen, self.notes, self._arena = seen, notes, arena
+        self.seen, self.notes, self._arena, self._pick = seen, notes, arena, pick
         self.site, _, rest = arena.place(seen.url).partition("/")
         address = urlsplit(f"/{rest}")
         self.path, self.query = unquote(address.path), dict(parse_qsl(address.query))
+
+    def choose(self, right: Item, *wrong: Item) -> Item:
+        """Return the right one of the ways that look right. A control is given any, and keeps to it."""
+        return (right, *wrong)[self._pick(1 + len(wrong))]
 
     def shows(self, text: str) -> bool:
         return text in self.text

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Literal
 
-from foreclick.arena import cross_site
+from foreclick.arena import cross_site, foresight, hard
 from foreclick.arena.cms import tasks as cms_tasks
 from foreclick.arena.forum import tasks as forum_tasks
 from foreclick.arena.map import tasks as map_tasks
@@ -14,9 +14,10 @@ from foreclick.arena.tracker import tasks as tracker_tasks
 from foreclick.core.tasks import Task
 from foreclick.core.text import digest
 
-TaskSplit = Literal["train", "validation", "unseen-instances", "unseen-templates"]
+TaskSplit = Literal["train", "validation", "unseen-instances", "unseen-templates", "foresight", "hard"]
 _APPS = (shop_tasks, forum_tasks, cms_tasks, tracker_tasks, map_tasks)
-TEMPLATES: dict[str, Template] = {e.name: e for app in (*_APPS, cross_site) for e in app.TEMPLATES}
+_EVERYDAY = {e.name: e for app in (*_APPS, cross_site) for e in app.TEMPLATES}
+TEMPLATES: dict[str, Template] = _EVERYDAY | {e.name: e for e in (*foresight.TEMPLATES, *hard.TEMPLATES)}
 REVISED_TEMPLATES: dict[str, RevisedTemplate] = {e.name: e for app in _APPS for e in app.REVISED_TEMPLATES}
 ALL_TEMPLATES: dict[str, Template | RevisedTemplate] = {**TEMPLATES, **REVISED_TEMPLATES}
 _UNSEEN, _VALIDATION = 200, 100
@@ -30,8 +31,8 @@ def splits() -> dict[str, TaskSplit]:
         [
             f"{name}.{number}"
             for number in reversed(range(CASES_OF_A_TEMPLATE))
-            for name in sorted(TEMPLATES, key=digest)
-            if TEMPLATES[name].held_out == wanted
+            for name in sorted(_EVERYDAY, key=digest)
+            if _EVERYDAY[name].held_out == wanted
         ]
         for wanted in (False, True)
     )
@@ -40,6 +41,8 @@ def splits() -> dict[str, TaskSplit]:
         "validation": seen[_UNSEEN : _UNSEEN + _VALIDATION],
         "train": seen[_UNSEEN + _VALIDATION :],
         "unseen-templates": held_out[:_UNSEEN],
+        "foresight": [f"{e.name}.{number}" for e in foresight.TEMPLATES for number in range(e.count)],
+        "hard": [f"{e.name}.{number}" for e in hard.TEMPLATES for number in range(e.count)],
     }
     return {identifier: split for split, identifiers in parts.items() for identifier in identifiers}
 

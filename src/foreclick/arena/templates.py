@@ -104,13 +104,15 @@ class Template:
     solve: Callable[..., str]
     held_out: bool = False
     sites: tuple[str, ...] = ()  # One for each tab, where the name does not begin with the only site.
+    count: int = CASES_OF_A_TEMPLATE
+    max_steps: int = 40
 
     @property
     def start(self) -> tuple[str, ...]:
         return self.sites or (self.name.partition(".")[0],)
 
     def tasks(self) -> list[Task]:
-        cases = islice(self.cases(Content(self.name)), CASES_OF_A_TEMPLATE)
+        cases = islice(self.cases(Content(self.name)), self.count)
         return [self._task(number, case) for number, case in enumerate(cases)]
 
     def _task(self, number: int, case: Case) -> Task:
@@ -120,7 +122,7 @@ class Template:
             goal=self.goals[number % len(self.goals)].format(**case.values),
             start=self.start,
             checks=(*case.checks, *(() if guarded else (NoSideEffects(),))),
-            max_steps=40,
+            max_steps=self.max_steps,
             template=self.name,
             values=case.values,
             skill=self.skill,

@@ -179,7 +179,7 @@ class Episode:
         """Let a policy act until the episode is over. If its code crashes or hangs, the episode fails.
 
         Args:
-            policy: A policy, its class, or one of "reference", "stale", "idle" and "random".
+            policy: A policy, its class, or one of "reference", "stale", "guess", "idle" and "random".
 
         Raises:
             Unscored: The site, the browser or a language model failed.

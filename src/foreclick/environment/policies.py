@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
+from random import Random
 
 from foreclick.agents.baselines import AtRandom, Idle
-from foreclick.arena.reference import Reference, Stale
+from foreclick.arena.reference import Guess, Reference, Stale
 from foreclick.arena.suite import ALL_TEMPLATES
 from foreclick.core.actions import Action
 from foreclick.core.errors import ForeclickError, Unscored
@@ -24,7 +25,7 @@ from foreclick.core.user_code import (
 )
 from foreclick.environment.sites import Arena
 
-ORACLES = {"reference": Reference, "stale": Stale}
+ORACLES = ("reference", "stale", "guess")
 BUILT_IN = (*ORACLES, "idle", "random")
 
 
@@ -44,7 +45,10 @@ def built_in_policy(name: str, task: Task, arena: Arena, seed: int) -> Policy:
         raise ForeclickError(
             f"Only the arena's tasks have a reference, and {task.id} is none. Name another policy."
         )
-    return ORACLES[name](ALL_TEMPLATES[task.template], task, arena)
+    template = ALL_TEMPLATES[task.template]
+    if name == "guess":
+        return Guess(template, task, arena, Random(f"{seed} {task.id}").getrandbits(32))
+    return (Stale if name == "stale" else Reference)(template, task, arena)
 
 
 async def crash_in(playing: Awaitable[None], seconds: float | None = None) -> str:

@@ -123,8 +123,8 @@ def _name_of(policy: object) -> str:
 def _imported(name: str) -> object:
     if ":" not in name:
         raise ForeclickError(
-            f"There is no policy {name!r}. Use llm, a trained policy's folder, reference, stale, idle, "
-            "random or module:object."
+            f"There is no policy {name!r}. Use llm, a trained policy's folder, reference, stale, guess, "
+            "idle, random or module:object."
         )
     if name.partition(":")[0].endswith(".py"):
         raise ForeclickError(f"{name} names a file. Name its module, as in mine:Agent for mine.py.")

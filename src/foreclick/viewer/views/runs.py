@@ -11,6 +11,7 @@ import numpy as np
 
 from foreclick.core.errors import ForeclickError
 from foreclick.core.tasks import Grade
+from foreclick.environment.policies import ORACLES
 from foreclick.evaluation.compare import comparison
 from foreclick.evaluation.matching.metrics import MatchResult
 from foreclick.evaluation.ranking.metrics import RankResult
@@ -22,7 +23,7 @@ from foreclick.rollout.tables import further_tables
 from foreclick.viewer.catalogue import Catalogue
 from foreclick.viewer.request import NotFound, Shown, ViewRequest
 
-_CONTROLS = {"reference": "reference (oracle)", "stale": "stale (oracle)", "idle": "idle", "random": "random"}
+_CONTROLS = {"idle": "idle", "random": "random"} | {name: f"{name} (oracle)" for name in ORACLES}
 _EPISODES = "run_episodes JOIN episodes ON id = episode"
 _MOST_FLIPS = 200
 _Result = stored.StoredResult[MatchResult, RankResult]

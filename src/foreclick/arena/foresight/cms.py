@@ -1,0 +1,5 @@
+"""To be written."""
+
+from foreclick.arena.templates import Template
+
+TEMPLATES: tuple[Template, ...] = ()
