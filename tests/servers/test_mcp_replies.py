@@ -8,8 +8,8 @@ from support.mcp_replies import Picture
 
 from foreclick.core.shared_lines import KeyedLine, shared_runs
 from foreclick.core.types import Observation
-from foreclick.servers.mcp.lines import short_tree
-from foreclick.servers.mcp.picture import AS_BEFORE, CHANGES, UNCHANGED, ClientPicture
+from foreclick.environment.replies.lines import short_tree
+from foreclick.environment.replies.picture import AS_BEFORE, CHANGES, UNCHANGED, ClientPicture
 
 HEAD = "URL: http://a.test/\n\n"
 NAMES = (

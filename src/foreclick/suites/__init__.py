@@ -45,6 +45,10 @@ class Suite:
         self, split: str | None, only: str | Sequence[str], limit: int | None, seed: int
     ) -> list[Task]:
         """Return tasks in a seeded order in which templates take turns, so that any limit gives a spread."""
+        return [self.task(each) for each in self.choose_ids(split, only, seed)[:limit]]
+
+    def choose_ids(self, split: str | None, only: str | Sequence[str], seed: int) -> list[str]:
+        """Return the ids of those tasks, and make none."""
         known = sorted({entry.split for entry in self.entries} - {""})
         if split is not None and split not in known:
             raise ForeclickError(
@@ -55,7 +59,7 @@ class Suite:
             wanted = ", ".join(several(only)) + f" in the split {split}" * bool(split)
             raise ForeclickError(f"No task's id fits {wanted}. An id looks like {self.entries[0].id}.")
         shuffled = sorted(self.ready(entries), key=lambda entry: digest(seed, entry.id))
-        return [self.task(each.id) for each in in_turns(shuffled, lambda e: e.template or e.id)[:limit]]
+        return [each.id for each in in_turns(shuffled, lambda e: e.template or e.id)]
 
 
 def load_tasks(

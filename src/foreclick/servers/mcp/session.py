@@ -20,12 +20,12 @@ from foreclick.core.tree_forms import action_on
 from foreclick.core.types import Context, Observation, Step
 from foreclick.environment.browser import Browser, browse_with_approver
 from foreclick.environment.episode import Episode
+from foreclick.environment.replies.lines import short_tree
+from foreclick.environment.replies.picture import ClientPicture
 from foreclick.previews import Preview, preview_on_page
 from foreclick.servers.mcp.approvals import Approvals, WriteOutcome
 from foreclick.servers.mcp.console import describe_console
 from foreclick.servers.mcp.limits import McpLimits
-from foreclick.servers.mcp.lines import short_tree
-from foreclick.servers.mcp.picture import ClientPicture
 from foreclick.world_models.memory.learning import MOST_STEPS
 
 log = logging.getLogger(__name__)

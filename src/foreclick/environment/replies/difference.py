@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from foreclick.core.shared_lines import subtree_ends
-from foreclick.servers.mcp.lines import ShortLine
+from foreclick.environment.replies.lines import ShortLine
 
 _MOST_COMPARISONS = 4_000_000  # Past this, neighbours that differ at both ends count as replaced.
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from foreclick.core.errors import ForeclickError
 from foreclick.core.shared_lines import KeyedLine, SharedRun, shared_runs
 from foreclick.core.text import clip
-from foreclick.servers.mcp.difference import difference
-from foreclick.servers.mcp.lines import ShortLine
+from foreclick.environment.replies.difference import difference
+from foreclick.environment.replies.lines import ShortLine
 
 UNCHANGED = "Nothing changed on the page."
 CHANGES = "Changes (+ added, - removed, ~ changed):"
