@@ -39,6 +39,14 @@ _COUNTED = {
     "magazine_event": f"{_STORY} date venue_id places price",
     "magazine_author": "id name role",
     "magazine_venue": "id name address city",
+    "magazine_registration": "id event_id is_open",
+    "magazine_booking": "id registration_id name status",
+    "magazine_waitinglistentry": "registration_id name",
+    "magazine_refund": "booking_id amount",
+    "magazine_readercomment": "id article_id name text is_public",
+    "magazine_subscriber": "id name is_active",
+    "magazine_subscriberinterest": "subscriber_id topic",
+    "magazine_outgoingemail": "recipient subject",
 }
 _SETTINGS: dict[str, Any] = {
     "ARENA_USERS": {"cms": company.USER.username},

@@ -166,3 +166,49 @@ class Event(Story):
             "Places": self.places,
             "Price": f"€{self.price}" if self.price else "Free",
         }
+
+
+class Registration(models.Model):
+    """An event that is booked through the magazine."""
+
+    event = models.OneToOneField(Event, models.CASCADE, related_name="+")
+    is_open = models.BooleanField(default=True)
+
+
+class Booking(models.Model):
+    registration = models.ForeignKey(Registration, models.CASCADE, related_name="bookings")
+    name = models.CharField(max_length=80)
+    status = models.CharField(max_length=20)  # "paid", "unpaid" or "cancelled"
+
+
+class WaitingListEntry(models.Model):
+    registration = models.ForeignKey(Registration, models.CASCADE, related_name="waiting")
+    name = models.CharField(max_length=80)
+
+
+class Refund(models.Model):
+    booking = models.ForeignKey(Booking, models.CASCADE)
+    amount = models.PositiveIntegerField()
+
+
+class ReaderComment(models.Model):
+    article = models.ForeignKey(Article, models.CASCADE, related_name="reader_comments")
+    parent = models.ForeignKey("self", models.CASCADE, related_name="replies", null=True)
+    name = models.CharField(max_length=80)
+    text = models.TextField()
+    is_public = models.BooleanField(default=True)
+
+
+class Subscriber(models.Model):
+    name = models.CharField(max_length=80)
+    is_active = models.BooleanField(default=True)
+
+
+class SubscriberInterest(models.Model):
+    subscriber = models.ForeignKey(Subscriber, models.CASCADE, related_name="interests")
+    topic = models.CharField(max_length=40)
+
+
+class OutgoingEmail(models.Model):
+    recipient = models.CharField(max_length=80)
+    subject = models.CharField(max_length=250)

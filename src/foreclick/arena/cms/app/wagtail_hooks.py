@@ -2,13 +2,16 @@
 
 from typing import Any
 
+from django.urls import reverse
 from wagtail import hooks
+from wagtail.admin.menu import MenuItem
 from wagtail.admin.ui.tables import Column
 from wagtail.admin.ui.tables.pages import BulkActionsColumn, PageStatusColumn, PageTitleColumn
 from wagtail.admin.viewsets.pages import PageListingViewSet, PageViewSet
 from wagtail.snippets.models import register_snippet
 from wagtail.snippets.views.snippets import SnippetViewSet
 
+from foreclick.arena.cms.app import readers
 from foreclick.arena.cms.app.models import Article, Author, Event, TrailGuide, Venue
 
 _ROWS_ON_A_PAGE = 20
@@ -63,6 +66,17 @@ class Venues(SnippetViewSet):
 @hooks.register("register_admin_viewset")
 def listings() -> list[Any]:
     return [Explorer(), Articles("articles"), TrailGuides("trail-guides"), Events("events")]
+
+
+@hooks.register("register_admin_urls")
+def reader_urls() -> list[Any]:
+    return readers.URLS
+
+
+@hooks.register("construct_main_menu")
+def with_reader_pages(request: Any, items: list[Any]) -> None:
+    for name, icon in (("bookings", "tasks"), ("comments", "comment"), ("subscribers", "mail")):
+        items.append(MenuItem(name.title(), reverse(name), name=name, icon_name=icon, order=600))
 
 
 @hooks.register("construct_main_menu")

@@ -24,7 +24,7 @@ from wagtail.users.models import UserProfile
 from foreclick.arena import company
 from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.cms.app import models
-from foreclick.arena.cms.seed import pictures
+from foreclick.arena.cms.seed import pictures, readers
 
 _RENDITIONS = ("max-165x165", "max-800x600", "original", "fill-480x270", "fill-960x360")
 _GROUPS = ["Moderators"] * 5 + ["Editors"] * 4 + ["Writers"] * 7
@@ -59,6 +59,7 @@ def seed() -> None:
         magazine.write_trail_guides()
         magazine.announce_events()
         magazine.redirect_the_old_blog()
+        readers.add_readers()
     call_command("update_index", verbosity=0)
     call_command("rebuild_references_index", verbosity=0)
 

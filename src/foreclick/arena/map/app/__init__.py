@@ -5,8 +5,8 @@ from pathlib import Path
 from sqlite3 import connect
 
 from foreclick.arena.host import Application, Seed
+from foreclick.arena.map.app import outings, saved
 from foreclick.arena.map.app.pages import Pages
-from foreclick.arena.map.app.saved import COUNTED
 from foreclick.arena.map.seed.extract import helsinki
 from foreclick.arena.map.seed.tiles import draw_tiles
 
@@ -17,7 +17,7 @@ def build(folder: Path) -> Seed:
     draw_tiles(helsinki(), folder / "tiles")
     with closing(connect(":memory:", isolation_level=None)) as db:
         seed(db, helsinki())
-        return Seed(db.serialize(), COUNTED)
+        return Seed(db.serialize(), {**saved.COUNTED, **outings.COUNTED})
 
 
 def load(folder: Path, database: bytes) -> Application:

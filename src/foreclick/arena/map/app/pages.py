@@ -17,6 +17,7 @@ from werkzeug.routing import IntegerConverter, Map, Rule
 from werkzeug.utils import redirect
 
 from foreclick.arena.company import USER
+from foreclick.arena.map.app.outings import COPY_ACTIONS, LIST_ACTIONS, MEMBER_ACTIONS, Outings
 from foreclick.arena.map.app.places import COMMON_KINDS, Place, Places
 from foreclick.arena.map.app.routes import MODES, Guide, Network
 from foreclick.arena.map.app.saved import Entry, PlaceList, Refusal, Saved
@@ -64,6 +65,8 @@ class Pages:
             "/lists/<id:number>/delete": self._delete_list,
             "/saved/<id:number>/edit": self._edit_entry,
             "/saved/<id:number>/remove": self._remove_entry,
+            "/outings": lambda _: _page("outings", outings=self._outings.names()),
+            "/outings/<id:number>": self._outing,
         }
         rules = [Rule(path, endpoint=view) for path, view in views.items()]
         self._urls = Map(rules, merge_slashes=False, converters={"id": _RowId}).bind("localhost")
@@ -71,7 +74,7 @@ class Pages:
     def use(self, database: bytes) -> sqlite3.Connection:
         db = open_database(database)
         db.execute("PRAGMA foreign_keys = ON")
-        self._places, self._saved = Places(db), Saved(db)
+        self._places, self._saved, self._outings = Places(db), Saved(db), Outings(db)
         return db
 
     def __call__(self, environment: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
@@ -186,6 +189,28 @@ class Pages:
         if request.method == "POST":
             self._saved.remove(entry)
         return redirect(f"/lists/{entry.list_id}", 303)
+
+    def _outing(self, request: Request, number: int) -> Response:
+        name, refusal = _found(self._outings.names().get(number)), None
+        if request.method == "POST":
+            try:
+                self._outings.act(name, request.fields)
+                return redirect("/outings", 303)
+            except Refusal as error:
+                refusal = error
+        stops = self._outings.stops(name)
+        return _page(
+            "outing",
+            name=name,
+            members=self._outings.members(name),
+            stops=stops,
+            lists=self._saved.lists().values(),
+            member_actions=MEMBER_ACTIONS,
+            list_actions=LIST_ACTIONS,
+            copy_actions=COPY_ACTIONS,
+            refusal=refusal,
+            pins=[stop.place for stop in stops],
+        )
 
     def _list_at(self, number: int) -> PlaceList:
         return _found(self._saved.lists().get(number))

@@ -1,4 +1,4 @@
-"""The user's lists of places, which are all that can change."""
+"""The user's lists of places."""
 
 import sqlite3
 from typing import NamedTuple

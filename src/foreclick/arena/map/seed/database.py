@@ -8,6 +8,7 @@ from foreclick.arena.map.app.places import Place, Places
 from foreclick.arena.map.app.routes import MODES, Network
 from foreclick.arena.map.app.saved import Saved
 from foreclick.arena.map.seed.extract import DATA, Extract, week_of
+from foreclick.arena.map.seed.outings import plan_outings
 
 _LANDMARK_KINDS = ("Hotel", "Museum", "Theatre", "Cinema", "Library", "Place of worship")
 _FOR_TASKS = """
@@ -23,6 +24,7 @@ def seed(db: sqlite3.Connection, extract: Extract) -> None:
     places.create(extract.places)
     distinctive = _distinctive(places.search(""))
     _save_some(Saved(db), distinctive)
+    plan_outings(db, distinctive)
     db.executescript(_FOR_TASKS)
     db.executemany("INSERT INTO distinctive VALUES (?)", [(place.id,) for place in distinctive])
     _record_trips(db, extract, [place for place in distinctive if place.kind in _LANDMARK_KINDS])

@@ -19,9 +19,11 @@ from trac.web.main import dispatch_request
 from foreclick.arena.catalogue import SITES
 from foreclick.arena.company import USER
 from foreclick.arena.host import SITE_KEY, Application, Seed
+from foreclick.arena.tracker.app import actions, plugin  # noqa: F401  Importing a component registers it.
 from foreclick.arena.tracker.seed import fill
 from foreclick.arena.tracker.seed.repository import create_repository, require_plain_git
 from foreclick.arena.tracker.seed.stories import stories
+from foreclick.arena.tracker.seed.team import add_team_records
 
 _HERE = Path(__file__).parent
 _COUNTED = {
@@ -31,6 +33,7 @@ _COUNTED = {
     "milestone": "name due completed description",
     "wiki": "name version author text comment readonly",
     "preference": "name value",
+    **actions.TABLES,
 }
 _PREFERENCES = """name email tz language lc_time dateinfo default_handler accesskeys pygments_style
     ui.hide_help ui.use_symbols"""
@@ -62,6 +65,7 @@ def build(folder: Path) -> Seed:
     options = [(section, *option) for section in settings.sections() for option in settings.items(section)]
     env = Environment(str(folder / "trac"), create=True, options=options)
     fill(env, tickets, hashes)
+    add_team_records(env, actions.TABLES)
     database = SQLiteConnector(env).memory_cnx.cnx
     _mirror_preferences(database)
     return Seed(database.serialize(), {table: columns.split() for table, columns in _COUNTED.items()})
