@@ -78,6 +78,10 @@ async def test_browsing_changes_nothing(browser, visitor):
         ("place/99999", None, "Page not found"),
         ("lists/new", b"name=gift+IDEAS", "You already have a list"),
         ("place/1/save", b"list=Nowhere", "Choose a list."),
+        ("outings/1", b"action=Import&list=Nowhere", "Choose a list."),
+        ("outings/1", b"action=Clone&name=culture+DAY", "You already have an outing"),
+        ("outings/1", b"action=Remove&person=Nobody", "not in this outing"),
+        ("outings/1", b"name=Picnic", "Use one of the buttons."),
     ],
 )
 async def test_odd_input_gets_a_page(browser, path, form, expected):

@@ -88,6 +88,20 @@ async def test_nothing_can_be_written_to_disk(browser):
             assert refusal in (await page.step(goto(browser, f"dev/{place}"))).parsed.title
 
 
+async def test_feedback_moves_only_to_another_open_ticket(browser, visitor):
+    [[number]] = Content("").rows("dev", "SELECT min(ticket) FROM customer_request")
+    [[closed]] = Content("").rows("dev", "SELECT min(id) FROM ticket WHERE status = 'closed'")
+    async with browser.browse(f"dev/feedback/{number}") as page:
+        for typed in (number, closed, "the other one"):
+            seen = await visitor.do(
+                page,
+                lambda screen, typed=typed: screen.get("textbox", "Ticket number:").fill(typed),
+                lambda screen: screen.get("button", "Merge").click(),
+            )
+            assert "Give the number of another open ticket." in seen.tree
+        assert await browser.arena.site("dev").changes(page.site_copy) == ()
+
+
 async def test_a_comment_fails_if_the_ticket_is_changed_with_it(browser):
     template = TEMPLATES["dev.comment-on-ticket"]
     task = template.tasks()[0]
