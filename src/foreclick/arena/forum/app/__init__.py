@@ -6,6 +6,7 @@ from typing import Any
 
 from foreclick.arena import company
 from foreclick.arena.host import Application, Seed, django_apps
+from foreclick.arena.host.record_lists import TEMPLATE_FOLDER
 
 _SPIRIT = """
 core admin search user user.admin user.auth category category.admin topic topic.admin topic.favorite
@@ -24,6 +25,7 @@ _SETTINGS: dict[str, Any] = {
         *(f"spirit.{app}" for app in _SPIRIT.split()),
         "djconfig",
         "haystack",
+        f"{__package__}.community",
     ],
     "MIDDLEWARE": [
         "django.contrib.sessions.middleware.SessionMiddleware",
@@ -38,7 +40,7 @@ _SETTINGS: dict[str, Any] = {
     "TEMPLATES": [
         {
             "BACKEND": "django.template.backends.django.DjangoTemplates",
-            "DIRS": [Path(__file__).with_name("templates")],
+            "DIRS": [Path(__file__).with_name("templates"), TEMPLATE_FOLDER],
             "APP_DIRS": True,
             "OPTIONS": {"context_processors": _CONTEXT},
         }
@@ -71,6 +73,13 @@ _COUNTED = {
     "spirit_topic_notification_topicnotification": "user_id topic_id is_active",
     "spirit_topic_private_topicprivate": "user_id topic_id",
     "spirit_topic_favorite_topicfavorite": "user_id topic_id",
+    "community_outgoingmail": "id recipient subject",
+    "community_group": "id name is_open",
+    "community_membership": "group_id user_id",
+    "community_sharedroute": "id group_id name",
+    "community_signup": "id user_id outing_id is_going",
+    "community_guest": "id signup_id name",
+    "community_draft": "id topic_id text",
 }
 _CITIES = """
 Amsterdam Berlin Copenhagen Dublin Helsinki Lisbon London Madrid Oslo Paris Prague Riga Rome Stockholm Tallinn

@@ -1,3 +1,6 @@
 from django.urls import include, path
 
-urlpatterns = [path("", include("spirit.urls"))]
+from foreclick.arena.forum.app.community.lists import LISTS
+from foreclick.arena.host.record_lists import routes
+
+urlpatterns = [*routes("my/", "community/list.html", LISTS), path("", include("spirit.urls"))]

@@ -19,6 +19,7 @@ from spirit.user.models import UserProfile
 
 from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.company import CUSTOMERS, STAFF, USER, Person
+from foreclick.arena.forum.seed.own import add_own_records
 from foreclick.arena.forum.seed.threads import PRIVATE, Post, Thread, all_threads, content
 from foreclick.arena.host.search import index_everything
 
@@ -38,6 +39,7 @@ def seed() -> None:
     Category.objects.filter(title="Announcements").update(is_closed=True)
     for thread in all_threads(chance):
         _add_thread(thread, chance)
+    add_own_records(Random("own"), _IDS[USER], _OTHERS)
     index_everything()
 
 

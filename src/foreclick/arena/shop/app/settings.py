@@ -8,6 +8,7 @@ import oscar.defaults
 
 from foreclick.arena import company
 from foreclick.arena.host.django_apps import SIGN_IN
+from foreclick.arena.host.record_lists import TEMPLATE_FOLDER
 
 MANAGER = company.STAFF[0]  # Whom the dashboard has signed in.
 
@@ -45,14 +46,21 @@ _PRICE_BANDS = [
     ("€75 to €200", "[75 TO 200]"),
     ("Over €200", "[200 TO *]"),
 ]
+_OWN_PAGES = {
+    "fas fa-sitemap": ("Price changes",),
+    "fas fa-shopping-cart": ("Shipments", "Returns"),
+    "fas fa-users": ("Data requests",),
+    "fas fa-bullhorn": ("Gift cards",),
+    "fas fa-folder": ("Reported reviews", "Newsletters", "Outgoing mail"),
+}
 _DJANGO = {
-    "INSTALLED_APPS": oscar.INSTALLED_APPS,
+    "INSTALLED_APPS": [*oscar.INSTALLED_APPS, "foreclick.arena.shop.app.store"],
     "MIDDLEWARE": _MIDDLEWARE,
     "ROOT_URLCONF": "foreclick.arena.shop.app.urls",
     "TEMPLATES": [
         {
             "BACKEND": "django.template.backends.django.DjangoTemplates",
-            "DIRS": [_HERE / "templates"],
+            "DIRS": [_HERE / "templates", TEMPLATE_FOLDER],
             "APP_DIRS": True,
             "OPTIONS": {"context_processors": _CONTEXT},
         }
@@ -96,4 +104,18 @@ _SEARCH = {
 
 def oscar_settings() -> dict[str, Any]:
     defaults = {name: value for name, value in vars(oscar.defaults).items() if name.isupper()}
-    return defaults | _DJANGO | _SHOP | _SEARCH
+    menus = [_with_own_pages(menu) for menu in defaults["OSCAR_DASHBOARD_NAVIGATION"]]
+    return defaults | _DJANGO | _SHOP | _SEARCH | {"OSCAR_DASHBOARD_NAVIGATION": menus}
+
+
+def _with_own_pages(menu: dict[str, Any]) -> dict[str, Any]:
+    """A menu is known by its icon, since its label cannot be read before the settings exist."""
+    own = [
+        {
+            "label": title,
+            "url_name": title.lower().replace(" ", "-"),
+            "access_fn": lambda user, *_: user.is_staff,
+        }
+        for title in _OWN_PAGES.get(menu["icon"], ())
+    ]
+    return menu | {"children": [*menu["children"], *own]} if own else menu

@@ -25,6 +25,7 @@ from foreclick.arena.shop.seed.gear import TRADE, days_ago, insert
 from foreclick.arena.shop.seed.orders import add_orders
 from foreclick.arena.shop.seed.people import add_people, add_wishes
 from foreclick.arena.shop.seed.products import Ware, add_products, draw_pictures
+from foreclick.arena.shop.seed.store import add_store_records
 
 _OPENED = EPOCH - timedelta(days=900)
 _REVIEWS_OF_A_PRODUCT = (0, 1, 1, 1, 2, 2, 2, 3, 4, 6)
@@ -75,6 +76,7 @@ def open_the_shop(media: Path) -> None:
     add_wishes(Random("wishes"), wares, addresses)
     _add_offers()
     _add_pages()
+    add_store_records(Random("store"))
 
 
 def _backdate_new_rows() -> None:

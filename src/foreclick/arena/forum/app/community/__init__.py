@@ -1,0 +1,1 @@
+"""What a forum adds to Spirit: groups, sign-ups for outings, and drafts."""
