@@ -1,5 +1,6 @@
 """Long tasks, whose facts are spread over many pages and whose constraints interact."""
 
-from foreclick.arena.hard import community, project, trade, travel
+from foreclick.arena.hard import community, fulfilment, outings, project, trade, travel
 
-TEMPLATES = tuple(each for subject in (trade, community, project, travel) for each in subject.TEMPLATES)
+_SUBJECTS = (trade, fulfilment, community, outings, project, travel)
+TEMPLATES = tuple(each for subject in _SUBJECTS for each in subject.TEMPLATES)

@@ -34,7 +34,7 @@ _NOTES = (
     ("Rain plan", "Will it go ahead if the weather is bad?"),
     ("Starting time", "What time should I be there?"),
 )
-_PARTICIPANTS = "spirit_topic_private_topicprivate"
+PARTICIPANTS = "spirit_topic_private_topicprivate"
 
 
 def _posted(topic_id: int, text: str) -> Database:
@@ -101,7 +101,7 @@ def _message_cases(content: Content) -> Iterator[Case]:
     topic_id, private = steps.next_topic_id(content), _category_id(content, "Private")
     for meetup, (subject, text) in zip(steps.topics(content, "category = 'Meetups'"), cycle(_NOTES)):
         members = (USER_ID, meetup["user_id"])
-        invited = [inserted(_PARTICIPANTS, topic_id=topic_id, user_id=each) for each in members]
+        invited = [inserted(PARTICIPANTS, topic_id=topic_id, user_id=each) for each in members]
         sent = [_begun(subject, private), _posted(topic_id, text), *invited]
         values = {"meetup": meetup["title"], "subject": subject, "text": text}
         yield Case(values, [*sent, steps.following(topic_id)])

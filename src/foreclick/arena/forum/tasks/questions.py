@@ -10,7 +10,7 @@ from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import Case, Content, Template, by_ordinal
 from foreclick.core.checks import Exact, MustInclude, Url
 
-_DECLINING = re.compile(r"cannot|will miss|Not this time|wish I could|have to pass")
+DECLINING = re.compile(r"cannot|will miss|Not this time|wish I could|have to pass")
 _DISTANCE, _PRICE = re.compile(r"(\d+) km"), re.compile(r"Asking (\d+) euros")
 _LISTING = re.compile(r"For sale: (.+) \(\w+\)")
 _SHARE = re.compile(r"(.+), (\d+)%$")
@@ -53,7 +53,7 @@ def _poll_leader(screen: Screen, title: str) -> str:
 def _attendee_cases(content: Content) -> Iterator[Case]:
     for topic in steps.topics(content, "category = 'Meetups'"):
         _, *replies = steps.comments_in(content, topic)
-        absent = tuple(reply["username"] for reply in replies if _DECLINING.search(reply["comment"]))
+        absent = tuple(reply["username"] for reply in replies if DECLINING.search(reply["comment"]))
         coming = tuple(reply["username"] for reply in replies if reply["username"] not in absent)
         yield Case({"title": topic["title"]}, [MustInclude(values=coming, wrong=absent)])
 
@@ -62,7 +62,7 @@ def _attendees(screen: Screen, title: str) -> str:
     if action := steps.open_topic(screen, title):
         return action
     _, *replies = steps.comments(screen)
-    return stop(", ".join(reply.author.name for reply in replies if not _DECLINING.search(reply.text)))
+    return stop(", ".join(reply.author.name for reply in replies if not DECLINING.search(reply.text)))
 
 
 def _total_distance_cases(content: Content) -> Iterator[Case]:
