@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet
 
-.PHONY: test lint pytest test-docs demo
+.PHONY: test lint pytest test-docs test-openenv demo
 
 test: .venv/dev.installed
 	$(MAKE) --no-print-directory --jobs=2 lint pytest
@@ -20,6 +20,11 @@ pytest: .venv/dev.installed
 
 test-docs: .venv/arena.installed
 	$(BIN)/python scripts/run_tutorials.py
+
+# OpenEnv needs an older mcp than Foreclick's server does, so it has an environment of its own.
+test-openenv: .venv/openenv.installed
+	.venv/openenv/bin/python -c "import openenv"
+	.venv/openenv/bin/pytest --quiet -p no:cacheprovider tests/rl/test_openenv.py
 
 demo: .venv/$(if $(DATA),base,arena).installed
 	$(BIN)/foreclick demo $(if $(DATA),"$(DATA)")
@@ -42,3 +47,8 @@ unexport PYTHONDONTWRITEBYTECODE
 	$(INSTALL) --no-compile --no-deps torch==2.13.0 uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev]"
 	touch $@ .venv/arena.installed .venv/base.installed
+
+.venv/openenv.installed: .venv/dev.installed
+	$(BIN)/python -m venv --without-pip .venv/openenv
+	$(BIN)/uv pip install --quiet --python .venv/openenv/bin/python --editable ".[openenv]" pytest
+	touch $@

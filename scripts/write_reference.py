@@ -33,7 +33,8 @@ INTRODUCTION = """# Reference
 
 These are the public names of `foreclick`. A program that uses only these keeps working, while any other
 module may change. `foreclick.__version__` is the installed version. The modules `foreclick.gym` and
-`foreclick.browsergym` are [described with the arena](arena.md#gymnasium-and-browsergym).
+`foreclick.browsergym` are [described with the arena](arena.md#gymnasium-and-browsergym). `foreclick.trl` and
+`foreclick.openenv` have [a page of their own](rl.md).
 
 `scripts/write_reference.py` makes this page from the docstrings, so edit those and run it again."""
 SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Examples?):\n((?: +.*\n|\n)*)", re.MULTILINE)

@@ -246,6 +246,7 @@ class Page:
         await self._forks.forget()
         left = self._visit
         self._visit = await reach(self._session, goal, left.policy.read_only)
+        self._visit.policy.outage = left.policy.outage or self._visit.policy.outage
         await left.end()
 
 
@@ -363,10 +364,16 @@ def held_writes(page: Page) -> list[str]:
     return page._visit.policy.needed
 
 
+def keep_outages_apart(page: Page) -> None:
+    """From now on, let the page and each of its forks know only of the outages that it has met itself."""
+    page._session.shares_outages = False
+
+
 def outages_of(page: Page) -> tuple[str, str]:
     """Return the first sign that the site was down, and the sign that the page shows now. Empty if none."""
     tabs = page._visit.profile.tabs
-    return page._session.outage, next((tab.outages.shown for tab in tabs if tab.outages.shown), "")
+    first = page._session.outage if page._session.shares_outages else page._visit.policy.outage
+    return first, next((tab.outages.shown for tab in tabs if tab.outages.shown), "")
 
 
 def _check_action(action: object) -> Action:

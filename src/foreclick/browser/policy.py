@@ -64,6 +64,7 @@ class VisitPolicy(TabPolicy):
         self.requests = 0  # How many it has made, with the messages of its sockets.
         self.messages = RecordedMessages()
         self.locked_out = ""  # Why a page was not let in, if one was not.
+        self.outage = ""  # The first sign that the site was down, in this visit.
         self.needed: list[str] = []  # The writes that were held back, and that the episode needed.
         self.undecided = self.unanswered_beacons = 0  # Requests that a closing visit waits for.
         self._is_following = False  # It only reads, and has yet to take a step of its own.
@@ -177,7 +178,7 @@ class VisitPolicy(TabPolicy):
     def note_outage(self, url: str, sign: str, *, is_page: bool) -> None:
         session = self._session
         if is_page or (session.scope.names(url) and not is_telemetry(url, session.options.url)):
-            session.outage = session.outage or sign
+            session.outage, self.outage = session.outage or sign, self.outage or sign
 
     def note_challenge(self, url: str, why: str, *, is_page: bool) -> None:
         self.locked_out = why if is_page else self.locked_out

@@ -77,6 +77,7 @@ class BrowserSession:
         self.restorable = True  # Until a page uses IndexedDB, which only a replay brings back.
         self.restless: set[str] = set()  # The places of elements that keep changing by themselves.
         self.trees = RecentTrees()
+        self.shares_outages = True  # Whether a page answers for the outages that its forks have met.
         self.carries_ids = False  # Whether the parts that a page shares with the last keep their ids.
         self.approver: WriteApprover | None = None
         self._engine, self._pool = engine, pool

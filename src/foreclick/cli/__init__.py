@@ -17,7 +17,16 @@ from foreclick.cli.output import report_on_stderr, say
 from foreclick.core.errors import ForeclickError
 
 _INTERRUPTED = 130
-_ENDLESS = ("api", "guard", "mcp", "predict", "serve", "view")  # To be stopped is how these may end.
+# To be stopped is how these may end.
+_ENDLESS = (
+    "api",
+    "guard",
+    "mcp",
+    "openenv",
+    "predict",
+    "serve",
+    "view",
+)  # To be stopped is how these may end.
 
 app = typer.Typer(
     help="Foreclick lets web agents look before they click.",
@@ -57,6 +66,7 @@ app.command()(guard.guard)
 app.command()(serve.serve)
 app.command()(serve.api)
 app.command()(serve.mcp)
+app.command()(serve.openenv)
 app.command()(serve.predict)
 
 

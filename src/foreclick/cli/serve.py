@@ -1,4 +1,4 @@
-"""`serve`, `api`, `mcp` and `predict`: offer a site or a model to another program."""
+"""`serve`, `api`, `mcp`, `openenv` and `predict`: offer a site or a model to another program."""
 
 import json
 import os
@@ -11,7 +11,18 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from foreclick.cli.access import AccessFlags, with_access_flags
-from foreclick.cli.options import AcceptDialogs, AllowWrites, BaseUrl, Login, ModelName, OtherOrigins, Reset
+from foreclick.cli.options import (
+    AcceptDialogs,
+    AllowWrites,
+    BaseUrl,
+    Login,
+    ModelName,
+    Only,
+    OtherOrigins,
+    Reset,
+    Tasks,
+    TaskSplit,
+)
 from foreclick.cli.output import say
 from foreclick.core.errors import require_extra
 
@@ -70,6 +81,36 @@ def api(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         serve_api(world_model, ranker, Roles(model, base_url), host, port, announce)
+
+
+def openenv(
+    tasks: Tasks = "arena",
+    split: TaskSplit = None,
+    only: Only = None,
+    host: Annotated[str, Option(help="Any but loopback needs FORECLICK_API_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8378,
+    sessions: Annotated[int, Option(min=1, help="The most clients at once.")] = 16,
+    max_chars: Annotated[int, Option(min=400, help="Of a page in one observation.")] = 6000,
+) -> None:
+    """Serve graded tasks to OpenEnv's clients, for reinforcement learning, until Ctrl-C."""
+    from foreclick.openenv import serve
+
+    def announce(url: str) -> None:
+        print(url, flush=True)
+        say("Give this address to OpenEnv's client. Ctrl-C stops it.")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        serve(
+            tasks,
+            split=split,
+            only=only or (),
+            host=host,
+            port=port,
+            sessions=sessions,
+            max_chars=max_chars,
+            announce=announce,
+        )
 
 
 @with_access_flags

@@ -39,7 +39,7 @@ def listen(host: str, port: int, fix: str = "Choose another, or 0 for any.") -> 
 
 def make_server(application: Any, **options: Any) -> uvicorn.Server:
     """Return a quiet server, for a command that does nothing but serve."""
-    return uvicorn.Server(uvicorn.Config(application, **_QUIET, **options))
+    return uvicorn.Server(uvicorn.Config(application, **_QUIET | options))
 
 
 class BackgroundServer(uvicorn.Server):

@@ -57,7 +57,13 @@ class AccessMiddleware:
         self._posts = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "websocket":  # A page of any origin can open one, so it is judged as a post is.
+            headers = Headers(scope=scope)
+            if self._wrong_host(headers) or self._wrong_caller(headers):
+                await send({"type": "websocket.close"})
+            else:
+                await self._app(scope, receive, send)
+        elif scope["type"] != "http":
             await self._app(scope, receive, send)
         elif refused := self._objection(scope["method"], Headers(scope=scope)):
             await _refuse(refused, receive, send)
@@ -70,18 +76,26 @@ class AccessMiddleware:
             finally:
                 self._posts -= 1
 
-    def _objection(self, method: str, headers: Headers) -> Response | None:
-        host = headers.get("host", "")
+    def _wrong_host(self, headers: Headers) -> Response | None:
         # A page elsewhere cannot know a token, so with one any name will do.
-        if not self._token and not is_loopback_header(host):
+        if not self._token and not is_loopback_header(headers.get("host", "")):
             return refusal(421, f"The Host header is not loopback's. Use 127.0.0.1, or set {TOKEN_VARIABLE}.")
-        if method in ("GET", "HEAD"):  # Only the documents and the health check, which hold no secret.
-            return None
+        return None
+
+    def _wrong_caller(self, headers: Headers) -> Response | None:
+        host = headers.get("host", "")
         if headers.get("origin", f"://{host}").partition("://")[2] != host:
             return refusal(403, "A page of another origin may not post here. Call the API from its server.")
         if self._token and not self._has_token(headers.get("authorization", "")):
             message = f"Send the header `Authorization: Bearer` with the server's {TOKEN_VARIABLE}."
             return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+        return None
+
+    def _objection(self, method: str, headers: Headers) -> Response | None:
+        if method in ("GET", "HEAD"):  # Only the documents and the health check, which hold no secret.
+            return self._wrong_host(headers)
+        if refused := self._wrong_host(headers) or self._wrong_caller(headers):
+            return refused
         if int(headers.get("content-length", "0")) > MAX_BODY_BYTES:
             return refusal(413, _TOO_LARGE)
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":

@@ -1,0 +1,1 @@
+"""What the environments for TRL and OpenEnv share. It imports neither library."""
