@@ -11,12 +11,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from foreclick import Observation, predict
 from foreclick.core.claims import check_claims
-from foreclick.core.forest import Forest
 from foreclick.core.grammar import make_action
 from foreclick.core.types import Context
 from foreclick.world_models.general import FILE
 from foreclick.world_models.general.cues import extract_cue
 from foreclick.world_models.general.facts import Fact, RatedFact, Rating, address_fact, data_facts, shows
+from foreclick.world_models.general.forest import Forest
 from foreclick.world_models.general.network import KINDS_OF_OUTCOME, OUTCOMES
 from foreclick.world_models.general.wording import put_in_words
 

@@ -17,6 +17,7 @@ from foreclick.core.changes import describe, describe_no_effect
 from foreclick.core.tree_forms import require_own_form
 from foreclick.core.types import Claim, Context, Prediction
 from foreclick.world_models.general.facts import Fact, RatedFact, Rating
+from foreclick.world_models.general.forest import Rater
 from foreclick.world_models.general.guesses import Guesses
 from foreclick.world_models.general.network import (
     FLAGS,
@@ -27,7 +28,6 @@ from foreclick.world_models.general.network import (
     logistic,
     read,
 )
-from foreclick.world_models.general.rater import Rater
 from foreclick.world_models.general.situation import ActionSituation, label_words
 from foreclick.world_models.general.wording import put_in_words
 

@@ -19,8 +19,8 @@ from foreclick.world_models.card import WorldCard
 from foreclick.world_models.general import EVIDENCE, guess, rate, rate_alone, shipped, without_effect
 from foreclick.world_models.general.cues import Cue
 from foreclick.world_models.general.facts import Fact, RatedFact, Rating
+from foreclick.world_models.general.forest import Rater
 from foreclick.world_models.general.network import FLAGS, Numbers
-from foreclick.world_models.general.rater import Rater
 from foreclick.world_models.general.wording import PROBABLY, put_in_words
 from foreclick.world_models.memory.entries import MemoryEntry, deployment_of
 from foreclick.world_models.memory.learning import recall_of, recall_of_past

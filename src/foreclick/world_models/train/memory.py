@@ -19,7 +19,7 @@ from foreclick.datasets.splits import places
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.card import WorldCard
 from foreclick.world_models.general import guess, without_effect
-from foreclick.world_models.general.rater import Rater
+from foreclick.world_models.general.forest import Rater
 from foreclick.world_models.memory import MASKING, Memory
 from foreclick.world_models.memory.entries import MemoryEntries, deployment_of
 from foreclick.world_models.memory.learning import Learnt, learn, recall_of

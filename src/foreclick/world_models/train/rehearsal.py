@@ -15,7 +15,6 @@ import numpy as np
 
 from foreclick.core.changes import effect_of, phrase
 from foreclick.core.data_changes import VERBS
-from foreclick.core.forest import Forest
 from foreclick.core.outcomes import events_between, loses_data
 from foreclick.core.page_facts import PageFacts
 from foreclick.core.types import Observation, Transition
@@ -24,8 +23,8 @@ from foreclick.datasets.questions import hide_urls
 from foreclick.judges.lexical import LexicalJudge
 from foreclick.store import Edge, StoreFolder
 from foreclick.world_models.general.facts import Fact, data_facts, parts_of
+from foreclick.world_models.general.forest import Forest, Rater
 from foreclick.world_models.general.network import Numbers
-from foreclick.world_models.general.rater import Rater
 
 # How a page is shown, and how often. Trees from other tools lack addresses, and sites are deployed again.
 _GUISES = {

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foreclick.core.arrays import Arrays
-
-Numbers = NDArray[np.float32]
+from foreclick.world_models.general.network import Numbers
 
 _DEPTH, _LEAVES, _ROWS_A_LEAF = 7, 31, 60
 _TOTAL_RATE = 18.0  # The number of trees times the rate at which each learns.
@@ -69,3 +68,22 @@ class Forest:
             nodes = self.children.take(2 * nodes + goes_right)
         sums: Numbers = self.values.take(nodes).sum(axis=1)
         return sums
+
+
+@dataclass(frozen=True)
+class Rater:
+    """Two forests over a fact's features: whether it holds, and whether it tells its outcome from others."""
+
+    truth: Forest
+    match: Forest
+
+    def log_odds(self, rows: Numbers) -> Numbers:
+        """Two columns, for truth and for match."""
+        return np.stack([self.truth.log_odds(rows), self.match.log_odds(rows)], axis=1)
+
+    def as_arrays(self, prefix: str) -> Arrays:
+        return self.truth.as_arrays(f"{prefix}_truth") | self.match.as_arrays(f"{prefix}_match")
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, prefix: str) -> Self:
+        return cls(*(Forest.from_arrays(arrays, f"{prefix}_{part}") for part in ("truth", "match")))
