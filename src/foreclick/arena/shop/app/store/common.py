@@ -10,7 +10,7 @@ from django.utils import timezone
 from foreclick.arena.shop.app.store.models import OutgoingMail
 
 
-def euros(amount: Decimal) -> str:
+def euros(amount: Decimal | int) -> str:
     return f"€{amount:,.2f}"
 
 
