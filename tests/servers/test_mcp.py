@@ -70,6 +70,7 @@ async def test_the_official_client_drives_a_shop_task_to_success(tmp_path):
         # A review from the fork would have made the shop refuse this one, or the grader count two.
         assert shown == "The task passed."
         assert tried["tried"] and tried["writes"] and "changed the site's data" in tried["reason"]
+        assert "Among the rows, it adds reviews_productreview '" in tried["prediction"]
         assert "no line with the id [0]" in slip["error"]
         assert (await client.call_tool("act", {"action": "noop()"})).is_error
 

@@ -6,7 +6,7 @@ import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -136,6 +136,10 @@ def mcp(
     ask_seconds: Annotated[
         float, Option(min=0.1, max=500, help="How long a write waits for the person's answer.")
     ] = 120,
+    previews: Annotated[
+        Literal["both", "model", "forks", "none"],
+        Option(help="Where previews come from. With both, the client chooses for each."),
+    ] = "both",
     *,
     access: AccessFlags,
     model: ModelName = None,
@@ -152,7 +156,9 @@ def mcp(
     from foreclick.world_models.load import load_world_model
 
     consent = Consent(allow_writes, reset, accept_dialogs, read_access(**access))
-    limits = McpLimits(start, allow or (), login, read_only, max_chars, consent, attach, ask_seconds)
+    limits = McpLimits(
+        start, allow or (), login, read_only, max_chars, consent, attach, ask_seconds, previews
+    )
     predictor = load_world_model(world_model or "general", model=model, base_url=base_url)
     # The SDK's read of standard input cannot be cancelled. Chromium and the sites end with this process.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

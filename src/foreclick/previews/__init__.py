@@ -13,6 +13,7 @@ from foreclick.core.tree import FIELD_ROLES
 from foreclick.core.types import Claim, Context, Observation, Transition
 from foreclick.core.user_code import ask_here
 from foreclick.previews.flags import flags_of
+from foreclick.previews.rows import describe_rows
 from foreclick.safety.actions import Markup, effect_of_action, target_of
 from foreclick.safety.controls import Effect, effect_of_question
 from foreclick.safety.masker import mask_query
@@ -89,6 +90,7 @@ async def _preview_in_fork(page: Page, context: Context, action: Action, effect:
         after = await fork.step(action)
         change = describe_outcome(Transition(Context(context.goal, context.history, before), action, after))
         asked, held, data = list(after.dialogs), list(after.blocked), describe_data(after.changes)
+        data = f"{data} {describe_rows(after.changes)}".strip()
         # The fork holds its writes back, so a yes is safe there, and shows what it would send.
         while HOW_TO_ACCEPT in after.error and len(asked) < _QUESTIONS_IN_A_ROW:
             after = await fork.step("accept_dialog()")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from foreclick.arena.catalogue import SITES
 from foreclick.arena.suite import splits
@@ -21,6 +21,8 @@ from foreclick.safety.controls import effect_of_address
 from foreclick.safety.origins import ANY_ORIGIN, Scope
 from foreclick.sites.command.settings import read_site_file
 
+PreviewSource = Literal["both", "model", "forks", "none"]
+
 _STEP_SECONDS = Options.model_fields["step_seconds"].default
 
 
@@ -36,6 +38,7 @@ class McpLimits:
     consent: Consent = field(default_factory=Consent)
     attach: str | None = None
     ask_seconds: float = 120
+    previews: PreviewSource = "both"
 
     def __post_init__(self) -> None:
         if self.attach is not None and (self.login or self.consent.reset or self.consent.access != Access()):
@@ -43,6 +46,8 @@ class McpLimits:
                 "--attach uses that browser's own logins and network, and treats every site as live. Leave "
                 "out --login, --reset, --http-credentials, --proxy and --ignore-https-errors."
             )
+        if self.attach is not None and self.previews == "forks":
+            raise ForeclickError("An attached browser cannot be forked. Use --previews model.")
         if self.read_only and not self.consent.holds_writes:
             raise ForeclickError("--read-only holds every write back. Leave out --allow-writes and --reset.")
         if self.consent.reset and not origin_of(self.start or ""):

@@ -1,19 +1,17 @@
 """The tools that a client is offered, and the words that describe them."""
 
 import base64
-from dataclasses import asdict
 from typing import Annotated
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ImageContent, InputRequiredResult, TextContent, ToolAnnotations
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from foreclick.servers.mcp.calls import Calls
 from foreclick.servers.mcp.session import ActReply, McpSession
-from foreclick.servers.schemas import Previewed, QueryError
 
-MAX_PREVIEWS, MAX_ACTIONS, MAX_WAIT_SECONDS = 10, 20, 60
+MAX_ACTIONS, MAX_WAIT_SECONDS = 20, 60
 
 _ACTION = (
     "One of: click('12'), fill('12', 'text'), fill('12', 'text', press_enter=True), "
@@ -31,17 +29,6 @@ _READS = ToolAnnotations(read_only_hint=True)
 _Reply = CallToolResult | InputRequiredResult
 
 
-class ActionPreview(Previewed):
-    error: QueryError = None
-    tried: bool = Field(
-        False, description="A fork really did it, so the prediction and `writes` are observed."
-    )
-
-
-class Previews(BaseModel):
-    previews: list[ActionPreview] = Field(description="One for each action, in their order.")
-
-
 def add_tools(server: MCPServer[None], session: McpSession, calls: Calls) -> None:
     @server.tool(name="open", structured_output=False)
     async def open_place(context: Context, place: Annotated[str, Field(description=_PLACE)]) -> _Reply:
@@ -56,23 +43,6 @@ def add_tools(server: MCPServer[None], session: McpSession, calls: Calls) -> Non
     ) -> _Reply:
         """Show the whole page as it is now, with every link's address and any task's goal."""
         return _as_result(await calls.run_and_ask(context, lambda: session.observe(start, find)))
-
-    @server.tool(annotations=_READS)
-    async def preview(
-        context: Context,
-        actions: Annotated[
-            list[str],
-            Field(min_length=1, max_length=MAX_PREVIEWS, description="Alternatives, as act takes them."),
-        ],
-        fork: Annotated[
-            bool, Field(description="Try each for real in a copy of the page. Slower, and exact.")
-        ] = False,
-        goal: Annotated[str, Field(description="What you are trying to do, if no task is open.")] = "",
-    ) -> Previews:
-        """Say what each action would do, and whether it writes or cannot be undone. No write is sent."""
-        answers = await calls.run(context, lambda: session.preview(actions, fork, goal))
-        fields = ({"error": each} if isinstance(each, str) else asdict(each) for each in answers)
-        return Previews(previews=[ActionPreview.model_validate(each) for each in fields])
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=True), structured_output=False)
     async def act(
