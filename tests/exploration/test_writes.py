@@ -75,6 +75,29 @@ def test_forms_are_accepted_and_questions_are_answered(web, tmp_path):
     assert foreclick.explore(url, tmp_path, budget=1, reset="true").writes == report.writes
 
 
+BOOKS = """<title>Books</title><form method=post action=/bulk><table><tr><th><th>Title
+<tr><td><input type=checkbox name=row value=1 aria-label=Emma><td>Emma
+<tr><td><input type=checkbox name=row value=2 aria-label=Ulysses><td>Ulysses</table>
+<select name=do aria-label=Action><option value="">--<option>Lend<option>Hide<option>Burn</select>
+<button>Go</button></form>
+<form method=post action=/note><label>Note <input name=text required></label>
+<label><input type=radio name=to value=me checked> Only me</label>
+<label><input type=radio name=to value=all> Everyone</label>
+<button name=how value=draft>Save draft</button> <button name=how value=publish>Publish</button></form>"""
+
+
+def test_a_form_is_sent_with_each_button_and_each_choice(web, tmp_path):
+    for path in ("/bulk", "/note"):
+        web.serve(lambda _: redirect("/done"), path)
+    web.serve("<title>Done</title>", "/done")
+    foreclick.explore(web.serve(BOOKS, "/"), tmp_path, budget=24, reset="true", rate=1000, timeout=120)
+
+    bulk, notes = ([dict(parse_qsl(e.body)) for e in web.asked(path)] for path in ("/bulk", "/note"))
+    assert {each.get("do") for each in bulk if "row" in each} >= {"Lend", "Hide", "Burn"}
+    ways = {(each["how"], each["to"]) for each in notes}
+    assert ways >= {("draft", "me"), ("publish", "me")} and "all" in {to for _, to in ways}
+
+
 def test_writes_are_distinct_by_their_control_and_their_tables():
     home = Observation(
         "RootWebArea 'Home'\n\t[1] button 'Delete Ann'\n\t[2] button 'Delete Bo'\n\t[3] link 'Trash'"

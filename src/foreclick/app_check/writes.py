@@ -247,7 +247,7 @@ class _WriteSeeker(Explorer):
 
     _salt = secrets.randbits(32)
 
-    def _choose(self, tree: Tree, plans: list[Plan], most_actions: int) -> list[Plan]:
+    def _choose(self, tree: Tree, plans: list[Plan], most_actions: int, seeks: bool) -> list[Plan]:
         search = self._log.frontier.search
         assert search
         worth = {plan: search.worth(tree, plan, ()) for plan in plans if len(plan) <= most_actions}
@@ -255,7 +255,9 @@ class _WriteSeeker(Explorer):
         forms = [plan for plan in useful if any(map(_enters_something, plan))]
         targets = ((plan, tree.nodes[tree.find(plan[-1].target) or 0]) for plan in useful)
         openers = [plan for plan, node in targets if len(plan) == 1 and intent_of(node) == "opens"]
-        return (forms[:_MOST_FORMS] + openers)[:ACTIONS_A_VISIT] or super()._choose(tree, plans, most_actions)
+        return (forms[:_MOST_FORMS] + openers)[:ACTIONS_A_VISIT] or super()._choose(
+            tree, plans, most_actions, seeks
+        )
 
     def _is_doubtful(self, branch: StepPath, start: int) -> bool:
         return False

@@ -10,7 +10,9 @@ from foreclick.core.refusals import refusals_between
 from foreclick.core.text import digest
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import Observation
+from foreclick.exploration.choices import open_list
 from foreclick.exploration.forms import FormFiller, PageForm
+from foreclick.exploration.kinds import route_of
 from foreclick.exploration.moves import PageMoves, Plan
 from foreclick.exploration.values import FieldDescription, values_for
 from foreclick.exploration.walker import BranchRecorder
@@ -19,6 +21,7 @@ from foreclick.safety.sessions import looks_signed_out
 from foreclick.safety.words import is_removing, plain, sense_of, warns_of_no_way_back
 
 _MOST_ROUNDS, _MOST_RETRIES, _MOST_CANDIDATES, _SENT_EMPTY_ONE_IN = 4, 3, 6, 3
+_MOST_CHOICES = 40
 _A_FILE = re.compile(
     r"\.(?:zip|gz|tgz|bz2|7z|pdf|csv|xlsx?|docx?|ics|rss|atom|xml|opml|json|sql|epub|mp[34])$"
 )
@@ -36,13 +39,13 @@ def plans_to_write(moves: PageMoves, marker: str, unseen: Collection[str]) -> li
     """List what can be tried where writes are undone: each form that writes, and the usual plans."""
     tree, reach = moves.tree, lines_in_reach(moves.tree)
     forms = FormFiller(moves).forms()
-    filled = list(filter(None, (FormFiller(moves, marker).plan(form) for form in forms)))
+    filled = [plan for form in forms for plan in _ways_to_send(moves, marker, form) if plan]
     covered = {tree.ids[line] for form in forms for line in form.fields}
     # A form's own plan knows which of its fields may be typed into.
     usual = (e for e in moves.plans() if e[0].target not in covered or (len(e) == 1 and e[0].name != "fill"))
     lines = {element: line for line, element in enumerate(tree.ids)}
     plans = []
-    for plan in (*filled, *usual):
+    for plan in dict.fromkeys((*filled, *usual)):
         if (line := lines[plan[-1].target]) not in reach or not _is_worth_using(moves, line):
             continue
         if plan[0].target not in unseen:
@@ -52,6 +55,17 @@ def plans_to_write(moves: PageMoves, marker: str, unseen: Collection[str]) -> li
             holders = (e for at in tree.ancestors(line) if (e := tree.ids[at]) and e not in unseen)
             plans += [(make_action("hover", holder), *plan) for holder in islice(holders, 1)]
     return plans
+
+
+def _ways_to_send(moves: PageMoves, marker: str, form: PageForm) -> Iterator[Plan]:
+    """With each of its buttons, and with each of its choices. Such a plan begins with its choice."""
+    filler = FormFiller(moves)
+    names = {moves.tree.nodes[line].name: line for line in reversed(form.buttons)}
+    for button in dict.fromkeys((form.button, *sorted(names.values()))):
+        yield FormFiller(moves, marker).plan(form._replace(button=button))
+    for field, choice in islice(filler.choices(form), _MOST_CHOICES):
+        if rest := FormFiller(moves, marker).plan(filler.sent_after(form, field), field):
+            yield (choice, *rest)
 
 
 def marker_for(seed: int, steps: int) -> str:
@@ -83,9 +97,13 @@ class WriteAttempt:
             before, form = self._branch.seen, self._form_sent_by(plan)
             if form:  # Planned again, so that its values are remembered.
                 self._sent.add(self._kind_of(form))
-                plan = self._filler().plan(form) or plan
+                plan = self._planned_again(plan, form)
             if not (await self._send(plan, form) if form else await self._take(plan)):
                 return
+            if not form and (rest := self._rest_of_form()):
+                before, (plan, form) = self._branch.seen, rest
+                if not await self._send(plan, form):
+                    return
             # A dialog that is closed may be in the tree too, so only a try shows which one has opened.
             following = islice(self._next_plans(before, plan, is_form=form is not None), _MOST_CANDIDATES)
             for plan in following:
@@ -110,7 +128,31 @@ class WriteAttempt:
     def _form_sent_by(self, plan: Plan) -> PageForm | None:
         self._tried = {}
         first = self._tree.find(plan[0].target)
-        return next((e for e in self._filler().forms() if first in e.fields), None) if len(plan) > 1 else None
+        last, forms = self._tree.find(plan[-1].target), self._filler().forms() if len(plan) > 1 else []
+        form = max((e for e in forms if first in e.fields), key=lambda e: last in e.buttons, default=None)
+        return form._replace(button=last) if form and last in form.buttons else form
+
+    def _planned_again(self, plan: Plan, form: PageForm) -> Plan:
+        field = next((line for line, choice in self._filler().choices(form) if choice == plan[0]), None)
+        if field is None:
+            return self._filler().plan(form) or plan
+        return (plan[0], *self._filler().plan(form, field))
+
+    def _rest_of_form(self) -> tuple[Plan, PageForm] | None:
+        """After an option of a list that a script draws, what sends that list's form."""
+        before, taken = self._branch.before.parsed, self._branch.path[-2].action
+        used = self._branch.before.target_of(taken) if taken else None
+        if not used or used.role != "option" or (opened := open_list(before)) is None:
+            return None
+        filler, field = self._filler(), self._tree.find(before.ids[opened])
+        form = next((each for each in filler.forms() if field in each.fields), None)
+        if not form or field is None or self._branch.seen.changes:
+            return None
+        form = filler.sent_after(form, field)
+        rest = filler.plan(form, field)
+        return (
+            (rest, form) if rest and _is_worth_using(self._moves_on(self._branch), form.button or 0) else None
+        )
 
     async def _send(self, plan: Plan, form: PageForm) -> bool:
         """Send a form until it is accepted. Some are first sent empty, to record what the site says."""
@@ -133,6 +175,7 @@ class WriteAttempt:
 
     def _is_first_sent_empty(self, plan: Plan, form: PageForm) -> bool:
         is_drawn = int(digest(self._marker, self._tree.page, form.button), 16) % _SENT_EMPTY_ONE_IN == 0
+        is_drawn = is_drawn and plan[0].name == "fill"  # Planning again would lose a choice.
         return is_drawn and self._branch.room > len(plan) + 1 and self._filler().has_required(form)
 
     def _is_at(self, plan: Plan) -> bool:
@@ -189,7 +232,11 @@ class WriteAttempt:
         # A form's page may lock its record, or make a draft.
         has_written = seen.changes and (intent != "opens" or seen.changes.deleted)
         has_signed_out = looks_signed_out(self._tree) and not looks_signed_out(before.parsed)
-        if has_written or has_signed_out:
+        # A form that leads back to an earlier page is done, even if it had nothing to change.
+        earlier = {route_of(step.observation.parsed.address) for step in self._branch.path[:-1]}
+        is_elsewhere = self._tree.address != before.parsed.address
+        is_back = is_form and is_elsewhere and route_of(self._tree.address) in earlier
+        if has_written or has_signed_out or is_back:
             return
         if prompts := [each.text for each in seen.dialogs if each.type == "prompt"]:
             yield from [self._answer(prompts[-1])] if plan[-1].target and self._is_at(plan) else ()

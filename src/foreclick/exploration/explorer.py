@@ -61,8 +61,10 @@ class Explorer:
 
     async def _visit(self, walker: Walker, place: ReachedState) -> None:
         path = await walker.follow(place.path, await self._home(walker, place.path))
-        plans = self._plans(walker, path)
-        if not plans or self._state(path) != place.state:  # If it has changed, what is there now is explored.
+        seeks = self._log.frontier.is_promising(self._tree(path))
+        plans = self._plans(walker, path, seeks)
+        # If it has changed, what is there now is explored.
+        if not (plans or seeks) or self._state(path) != place.state:
             self._closed.add(place.state)
         if not plans:
             return
@@ -124,7 +126,7 @@ class Explorer:
         is_new_page = len(self._steady_pages) < _STEADY_PAGES and self._page_kind(branch) not in known
         return bool(new) and is_new_page and not branch[-1].observation.changes
 
-    def _plans(self, walker: Walker, path: StepPath) -> list[Plan]:
+    def _plans(self, walker: Walker, path: StepPath, seeks: bool) -> list[Plan]:
         tree, frontier = self._tree(path), self._log.frontier
         moves = self._moves(tree, walker.page)
         if frontier.search:
@@ -134,10 +136,11 @@ class Explorer:
         untried = [plan for plan in plans if (tree.key, signature(tree, plan)) not in self._attempted]
         if frontier.search:
             frontier.search.note_offered(tree, untried)
-        return self._choose(tree, untried, self._budget - self.spent)
+        return self._choose(tree, untried, self._budget - self.spent, seeks)
 
-    def _choose(self, tree: Tree, plans: list[Plan], most_actions: int) -> list[Plan]:
-        return self._log.frontier.choose(tree, plans, most_actions)
+    def _choose(self, tree: Tree, plans: list[Plan], most_actions: int, seeks: bool) -> list[Plan]:
+        frontier = self._log.frontier
+        return (frontier.choose_leads if seeks else frontier.choose)(tree, plans, most_actions)
 
     def _moves(self, tree: Tree, page: Page) -> PageMoves:
         return PageMoves(tree, markup_of(page), self._allows, self._log.signs_out, self._seed)
@@ -171,7 +174,7 @@ class Explorer:
             play = self._play(tuple(aimed_at(action, ids[action.target] or "") for action in plan), planned)
             try:
                 room = rooms.setdefault(plan, len(plan) + spare)
-                branch = await self._take(walker, here, play, room)
+                branch = await self._take(walker, here, play, room, is_last=plan is plans[-1])
             except Unscored as failure:
                 self._count(failure, here)
                 self._has_left = True  # The failure may have taken the page with it.
@@ -183,13 +186,14 @@ class Explorer:
             if len(branch) > len(here):
                 branches[plan] = branch
             if len(branch) < len(here) + len(plan) and (search := self._log.frontier.search):
-                search.note_miss(self._tree(planned), plan[-1])
+                search.note_miss(self._tree(planned), plan)
         return branches
 
-    async def _take(self, walker: Walker, here: StepPath, play: Play, room: int) -> StepPath:
+    async def _take(self, walker: Walker, here: StepPath, play: Play, room: int, is_last: bool) -> StepPath:
         """In a fork. A page with its own copy of the site can act itself, where a fork would not serve."""
         self._has_left = False
-        if self._page_kind(here) not in self._unforkable:
+        is_page_needed = not (is_last and self._log.repeats_itself)
+        if is_page_needed and self._page_kind(here) not in self._unforkable:
             try:
                 return await walker.branch(here, play, room)
             except OtherTree:

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.refusals import Refusal
 from foreclick.core.tree import Tree
+from foreclick.exploration.choices import ROW_BOX, Choice, choices_in
 from foreclick.exploration.moves import PageMoves, Plan, describe_field
 from foreclick.exploration.sample_files import files_for
 from foreclick.exploration.values import NAMES_A_PLACE, FieldDescription, values_for
@@ -18,7 +20,8 @@ from foreclick.safety.words import is_removing, is_search, only_searches, plain,
 _MOST_FIELDS, _FEW_FIELDS, _LINES_TO_A_BUTTON, _LINES_OF_A_QUESTION = 12, 3, 80, 8
 _SUBMITTING = ("saves", "begins", "sends", "commits", "agrees")
 _FREE_TEXT = ("title", "prose", "name", "given name", "company", "")  # The safest to change comes first.
-_ASIDE = re.compile(r"another|continue editing|draft|preview|\btest\b", re.IGNORECASE)
+_ASIDE = re.compile(r"another|continue editing|draft|review changes|preview|\btest\b", re.IGNORECASE)
+_BULK = re.compile(r"batch|bulk|selected|action", re.IGNORECASE)
 _REPEATS = re.compile(r"confirm|repeat|again|re-?(?:type|enter)|verif|wiederhol|bestätig", re.IGNORECASE)
 _LACKS = re.compile(r"required|missing|empty|blank|fill|mandatory|select|choose|accept|agree", re.IGNORECASE)
 _ASKS_TO_TYPE = re.compile(r"\b(?:type|enter|write|input)\b", re.IGNORECASE)
@@ -29,10 +32,11 @@ _TO_TYPE = re.compile(
 
 
 class PageForm(NamedTuple):
-    """The lines of its fields, and of the button that sends it. Without a button, Enter does."""
+    """The lines of its fields, of the button that sends it, and of all that could. With none, Enter does."""
 
     fields: tuple[int, ...]
     button: int | None
+    buttons: tuple[int, ...] = ()
 
 
 class FormFiller:
@@ -50,12 +54,24 @@ class FormFiller:
         groups: dict[object, list[int]] = defaultdict(list)
         for line in filter(self._is_field, lines):
             groups[self._markup(line).form or self._button_near(line, buttons) or -line].append(line)
-        found = (PageForm(tuple(fields), self._button_for(fields, buttons)) for fields in groups.values())
+        # The boxes of a list may stand outside the form whose script reads them.
+        loose = [e for e in lines if self._choices.get(e) == ROW_BOX and not self._markup(e).form]
+        for fields in groups.values():
+            fields += loose[-1:] if self._markup(fields[0]).method == "POST" and self._is_bulk(fields) else []
+        found = (
+            PageForm(tuple(fields), self._button_for(fields, buttons), self._buttons_of(fields, buttons))
+            for fields in groups.values()
+        )
         return [form for form in found if self._may_write(form)]
 
-    def plan(self, form: PageForm) -> Plan:
-        """Fill in what a form needs, or else change one thing in it, and send it. Empty if nothing can be."""
-        empty = self._empty(form)
+    def plan(self, form: PageForm, chosen: int | None = None) -> Plan:
+        """Fill in what a form needs, or else change one thing in it, and send it. Empty if nothing can be.
+
+        The field `chosen` is left alone, since another action sets it.
+        """
+        empty = [
+            line for line in self._empty(form) if chosen is None or self._name(line) != self._name(chosen)
+        ]
         required = list(filter(self._is_required, empty))
         texts = [line for line in form.fields if self._is_typed(line)]
         written = [line for line in texts if self.tree.nodes[line].value and self._is_free_text(line)]
@@ -68,7 +84,36 @@ class FormFiller:
             wanted = [e for e in wanted if e == wanted[0] or self._field(e).shape not in ("url", "host")]
             is_small = len(wanted) <= _FEW_FIELDS
             lines = sorted({*required, *(wanted if is_small else [] if required else wanted[:1])})
-        return self._sent(form, self._entries(form, lines or self._one_choice(form, empty)))
+        if chosen is None:
+            lines = sorted({*self._row_to_tick(form), *(lines or self._one_choice(form, empty))})
+            return self._sent(form, self._entries(form, lines))
+        # The other choices stay as they are, so that what happens is this choice's doing.
+        lines = [e for e in lines if e in required or self._is_typed(e)]
+        lines = sorted({*self._row_to_tick(form), *lines, *self._partners(form, chosen, empty)})
+        entries = self._entries(form, lines)
+        return (*entries, make_action("click", self.tree.ids[form.button])) if form.button else ()
+
+    def choices(self, form: PageForm) -> Iterator[tuple[int, Action]]:
+        """Each option and box of a form that is worth a try, with its field's line."""
+        is_query = self._markup(form.fields[0]).method == "GET"
+        if is_query and intent_of(self.tree.nodes[form.button or 0]) != "removes":
+            return
+        for field in form.fields:
+            element, is_select = self.tree.ids[field], self._markup(field).tag == "SELECT"
+            lines = self.tree.descendants(field) if is_select else [field]
+            allowed = self._moves.options(field)
+            for choice, line in {self._choices[e]: e for e in lines if e in self._choices}.items():
+                name = self.tree.nodes[line].name
+                if choice != ROW_BOX and not is_select:
+                    yield field, make_action("click", element)
+                elif name in allowed:
+                    yield field, make_action("select_option", element, name)
+
+    def sent_after(self, form: PageForm, field: int) -> PageForm:
+        """A form with several parts has a button for each, which comes before the next part's fields."""
+        following = min((each for each in form.buttons if each > field), default=None)
+        is_parted = following is not None and any(each > following for each in form.fields)
+        return form._replace(button=following) if is_parted else form
 
     def amended(self, form: PageForm, refusals: Sequence[Refusal]) -> Plan:
         """Answer what was refused, and send the form again. Empty if there is nothing new to try."""
@@ -84,7 +129,7 @@ class FormFiller:
                 about = dict.fromkeys(known or untouched, "")
             else:
                 about = dict.fromkeys(filter(self._is_typed, ours), said)
-        lost = [line for line in empty if line in ours or self._is_required(line)]
+        lost = [line for line in empty if line in ours or self._is_required(line)] + self._row_to_tick(form)
         twins = [line for line in form.fields if self._twin_of(form, line) in about]
         before = sum(map(len, self._tried.values()))
         entries = self._entries(form, sorted({*about, *lost, *twins}), about)
@@ -94,6 +139,18 @@ class FormFiller:
         return any(map(self._is_required, self._empty(form)))
 
     # Finding
+
+    @cached_property
+    def _choices(self) -> dict[int, Choice]:
+        return choices_in(self.tree)
+
+    def _is_bulk(self, fields: Sequence[int]) -> bool:
+        names = (f"{self.tree.nodes[e].name} {self._markup(e).attributes.get('name', '')}" for e in fields)
+        return bool(_BULK.search(" ".join([self._markup(fields[0]).submits_to, *names])))
+
+    def _buttons_of(self, fields: Sequence[int], buttons: Sequence[int]) -> tuple[int, ...]:
+        form = self._markup(fields[0]).form
+        return tuple(e for e in buttons if form and self._markup(e).form == form and self._markup(e).submits)
 
     def _is_field(self, line: int) -> bool:
         node, markup = self.tree.nodes[line], self._markup(line)
@@ -173,11 +230,12 @@ class FormFiller:
         return field.type in ("text", "textarea") and field.shape in _FREE_TEXT and bool(is_prose)
 
     def _empty(self, form: PageForm) -> list[int]:
-        """Of radio buttons with one name, the first stands for all."""
+        """Of radio buttons with one name, the first stands for all. Rows are ticked apart from these."""
         groups: dict[object, list[int]] = defaultdict(list)
         for line in form.fields:
             groups[self._name(line) if self.tree.nodes[line].role == "radio" else line].append(line)
-        return [lines[0] for lines in groups.values() if all(map(self._is_empty, lines))]
+        empty = (lines[0] for lines in groups.values() if all(map(self._is_empty, lines)))
+        return [line for line in empty if self._choices.get(line) != ROW_BOX or self._is_required(line)]
 
     def _is_empty(self, line: int) -> bool:
         node, markup = self.tree.nodes[line], self._markup(line)
@@ -185,7 +243,7 @@ class FormFiller:
             return "example." not in node.value
         if node.role in ("checkbox", "radio"):
             return "checked" not in node.states
-        if markup.tag == "SELECT":  # "-- Choose --" is no choice.
+        if markup.tag == "SELECT" or (node.role == "combobox" and node.value):  # "-- Choose --" is no choice.
             return not node.value[:1].isalnum() or bool(re.match(r"please|select|choose", node.value, re.I))
         return not node.value.strip()
 
@@ -199,10 +257,25 @@ class FormFiller:
         name = plain(self._markup(line).attributes.get("name", "").rstrip("]").rpartition("[")[2])
         return len(name) > 2 and f" {name} " in f" {plain(message)} "
 
+    def _row_to_tick(self, form: PageForm) -> list[int]:
+        """A button for the ticked rows does nothing while there is none."""
+        boxes = [line for line in form.fields if self._choices.get(line) == ROW_BOX]
+        return boxes[-1:] if all(map(self._is_empty, boxes)) else []
+
+    def _partners(self, form: PageForm, chosen: int, empty: Sequence[int]) -> list[int]:
+        """A radio button and the field after it make one choice, as in "Move to" and a list of places."""
+        at, is_radio = form.fields.index(chosen), self.tree.nodes[chosen].role == "radio"
+        if is_radio:
+            after = (e for e in form.fields[at + 1 : at + 2] if e in empty)
+            return [e for e in after if self.tree.nodes[e].role not in ("radio", "checkbox")]
+        before = form.fields[max(at - 1, 0) : at]
+        return [e for e in before if self.tree.nodes[e].role == "radio" and self._is_empty(e)]
+
     def _one_choice(self, form: PageForm, empty: Sequence[int]) -> list[int]:
         """In a list with an action for the ticked rows, that is the last row and the action."""
         boxes = [line for line in form.fields if self.tree.nodes[line].role == "checkbox"]
         lists = [line for line in form.fields if self._markup(line).tag == "SELECT"]
+        lists = lists or [line for line in empty if self.tree.nodes[line].role == "combobox"]
         chosen = [*boxes[-1:], *(line for line in lists[:1] if line in empty or not boxes)]
         others = [e for e in form.fields if self.tree.nodes[e].role in ("radio", "spinbutton")]
         return (

@@ -12,6 +12,7 @@ from foreclick.core.refusals import shows_browsers_refusal
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.core.types import Observation, Step
+from foreclick.exploration.choices import line_of_choice
 from foreclick.exploration.kinds import ActionKind, PageKind
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.writes import WriteSearch
@@ -20,10 +21,12 @@ from foreclick.safety.sessions import looks_signed_out
 StepPath = tuple[Step, ...]  # A path from the start page. The last step has no action.
 Signature = tuple[tuple[str, int | None], ...]
 
-ACTIONS_A_VISIT = 5
+ACTIONS_A_VISIT, _LEADS_A_VISIT = 5, 20
 _LONGEST_PATH = 20
+_TIERS = (0.45, 0.25)  # Of the worth of a lead. The whole site is searched for the first before the second.
 _COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
-_GAIN_OF_A_WRITE, _COST_OF_A_MISS = 4.0, 2.0
+_COST_OF_DEPTH = 2.0  # A search sees each section of a site before it goes far into one.
+_GAIN_OF_A_WRITE, _COST_OF_A_MISS, _COST_OF_ANOTHER_PART = 4.0, 2.0, 8.0
 # A large page is slow to fork, and among its many names some look like writes by chance.
 _LINES_OF_A_LARGE_PAGE, _COST_OF_A_LINE = 1000, 0.01
 
@@ -40,13 +43,18 @@ class ReachedState:
 
 def signature(tree: Tree, plan: Plan) -> Signature:
     """Within one state a line's position names an element, whatever id a visit gave it."""
-    return tuple((action.name, tree.find(action.target)) for action in plan)
+    return tuple((action.name, line_of_choice(tree, action)) for action in plan)
+
+
+def _part_of(tree: Tree) -> str:
+    """Such as "admin". Whoever starts in one part of a site wants that part explored first."""
+    return tree.address.partition("?")[0].lstrip("/").partition("/")[0]
 
 
 class Frontier:
     """The states that have been reached, and the actions that have been tried in each.
 
-    With a `search`, what is likely to lead to a new kind of write goes before what is merely unfamiliar.
+    With a `search`, nothing that is merely unfamiliar is tried while anything may lead to a new write.
     """
 
     def __init__(
@@ -59,6 +67,8 @@ class Frontier:
         self._outcomes: dict[str, dict[Signature, str]] = defaultdict(dict)
         self._finished: set[tuple[str, Signature]] = set()
         self._dead_ends: set[str] = set()
+        self._tier = _TIERS[0]
+        self._searched: set[tuple[str, float]] = set()  # The states that have nothing more in a tier.
         self._tried = Counter[str]()  # Actions, under each name of their kind and of their page's kind.
         for path in paths:
             self.add(path)
@@ -94,25 +104,49 @@ class Frontier:
             returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
             effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
             if self.search:
-                effort += self.search.cost_of_a_write * place.writes
+                effort += self.search.cost_of_a_write * place.writes + _COST_OF_DEPTH * len(place.path)
                 tree = place.path[-1].observation.parsed
                 effort += _COST_OF_A_LINE * max(len(tree.nodes) - _LINES_OF_A_LARGE_PAGE, 0)
+                effort += _COST_OF_ANOTHER_PART * (
+                    _part_of(tree) != _part_of(place.path[0].observation.parsed)
+                )
                 effort -= _GAIN_OF_A_WRITE * self.search.promise(tree)
             return place.kind.familiarity(self._tried) + effort, digest(self._seed, place.state)
 
         states = self.places.keys() - closed - self._dead_ends
-        reachable = (self.places[state] for state in states)
-        return min((each for each in reachable if len(each.path) <= _LONGEST_PATH), key=cost, default=None)
+        reachable = [self.places[state] for state in states if len(self.places[state].path) <= _LONGEST_PATH]
+        for tier in _TIERS:
+            self._tier = tier
+            if promising := [
+                each for each in reachable if self.is_promising(each.path[-1].observation.parsed)
+            ]:
+                return min(promising, key=cost)
+        return min(reachable, key=cost, default=None)
+
+    def is_promising(self, tree: Tree) -> bool:
+        """Whether the search has a reason to go there."""
+        is_done = (tree.key, self._tier) in self._searched
+        return bool(self.search and not is_done and self.search.has_lead(tree, self._tier))
+
+    def choose_leads(self, tree: Tree, plans: Iterable[Plan], most_actions: int) -> list[Plan]:
+        """The untried plans that may lead to a new kind of write, the likeliest first."""
+        left, chosen, search = self._untried(tree, plans), list[Plan](), self.search
+        while search and len(chosen) < _LEADS_A_VISIT:
+            worths = {plan: search.worth(tree, plan, chosen) for plan in left if len(plan) <= most_actions}
+            left = {plan: left[plan] for plan in worths if worths[plan] >= self._tier}
+            if not left:
+                break
+            # A whole form goes before a bare click on its button.
+            chosen.append(best := min(left, key=lambda plan: (-worths[plan], -len(plan), left[plan][1])))
+            del left[best]
+            most_actions -= len(best)
+        if not chosen:
+            self._searched.add((tree.key, self._tier))
+        return chosen
 
     def choose(self, tree: Tree, plans: Iterable[Plan], most_actions: int) -> list[Plan]:
         """The untried plans that are least like anything tried, and least like each other."""
-        left = {
-            plan: (ActionKind.of(tree, plan[-1]), digest(self._seed, tree.key, marks))
-            for plan in plans
-            if (marks := signature(tree, plan)) not in self._outcomes[tree.key]
-            and (tree.key, marks) not in self._finished
-        }
-        chosen: list[Plan] = []
+        left, chosen = self._untried(tree, plans), list[Plan]()
         tried = self._tried.copy()
 
         def cost(plan: Plan) -> tuple[float, int, str]:
@@ -121,7 +155,7 @@ class Frontier:
             familiarity = kind.familiarity(tried)
             if self.search:
                 worth = self.search.worth(tree, plan, chosen)
-                misses = self.search.misses_of(tree, plan[-1])
+                misses = self.search.misses_of(tree, plan)
                 familiarity += _COST_OF_A_MISS * misses - (familiarity + _GAIN_OF_A_WRITE) * worth
             return familiarity, -len(plan), tie_breaker
 
@@ -134,6 +168,15 @@ class Frontier:
             chosen.append(best)
             most_actions -= len(best)
         return chosen
+
+    def _untried(self, tree: Tree, plans: Iterable[Plan]) -> dict[Plan, tuple[ActionKind, str]]:
+        """Each with the kind of its last action, and a key that breaks ties."""
+        return {
+            plan: (ActionKind.of(tree, plan[-1]), digest(self._seed, tree.key, marks))
+            for plan in plans
+            if (marks := signature(tree, plan)) not in self._outcomes[tree.key]
+            and (tree.key, marks) not in self._finished
+        }
 
     def _place(self, path: StepPath, number: int, writes: int) -> ReachedState:
         seen = path[number].observation

@@ -7,6 +7,7 @@ from math import log1p
 from typing import NamedTuple
 
 from foreclick.core.actions import Action
+from foreclick.core.records import path_without_records
 from foreclick.core.text import digest
 from foreclick.core.tree import Tree
 from foreclick.exploration.variation import skeleton
@@ -25,6 +26,16 @@ def template_of(url: str) -> str:
         for name, value in _PARAMETER.findall(url)
     }
     return f"{skeleton(url.partition('?')[0])}?{'&'.join(sorted(parameters))}"
+
+
+@lru_cache(maxsize=10_000)
+def route_of(url: str) -> str:
+    """As `template_of`, and also without the names of records, and the parameters that sort or filter."""
+    path, _, query = _ROUTE.sub("/", url, count=1).partition("#")[0].partition("?")
+    views = (
+        f"{name}={value}" for name, value in _PARAMETER.findall(f"?{query}") if _NAMES_A_VIEW.fullmatch(name)
+    )
+    return f"{path_without_records(path)}?{skeleton('&'.join(sorted(views)))}"
 
 
 class PageKind(NamedTuple):

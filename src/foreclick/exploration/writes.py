@@ -9,9 +9,10 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from foreclick.core.actions import Action
-from foreclick.core.tree import Node, Tree
+from foreclick.core.tree import FIELD_ROLES, Node, Tree
 from foreclick.core.types import Observation
-from foreclick.exploration.kinds import template_of
+from foreclick.exploration.choices import ROW_BOX, Choice, choices_in, line_of_choice
+from foreclick.exploration.kinds import route_of, template_of
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.variation import skeleton
 from foreclick.safety.sessions import signs_out
@@ -43,7 +44,11 @@ _CONTAINERS = frozenset({"form", "list", "heading", "table", "rowgroup", "group"
 _ARRANGES = re.compile(r"move (?:up|down|left|right)")
 _MANAGES = re.compile(r"\b(?:admin\w*|manage\w*|config\w*|options|actions|more|menu|account)\b")
 _WEIGHTS: dict[Intent, float] = {"removes": 0.95, "opens": 0.9, "acts": 0.85, "shows": 0.3, "": 0}
-_WEIGHT_OF_A_FORM, _WRITES_A_VISIT = 0.7, 3
+_WEIGHT_OF_A_FORM, _WEIGHT_OF_A_PAGE, _WEIGHT_OF_A_MENU, _LEADS_COUNTED = 0.7, 0.6, 0.6, 3
+_TRIES_A_VISIT, _MOST_IDLE_PRESSES = 2, 4
+_MENUS = ("navigation", "menu", "menubar", "banner", "complementary")
+_TELLING = (*FIELD_ROLES, "button", "columnheader")
+_QUOTED = re.compile(r" ['\"“].*")  # It names a record.
 
 
 @lru_cache(maxsize=50_000)
@@ -105,6 +110,42 @@ class ControlLead(NamedTuple):
     name: str
     family: str
     weight: float
+    is_choice: bool = False
+
+
+def _choice_lead(choice: Choice, page: str) -> ControlLead:
+    key = f"choice {choice.field} {choice.option} {page}"
+    if choice == ROW_BOX:  # It may bring up the commands for the ticked rows.
+        return ControlLead(key, key, key, _WEIGHT_OF_A_MENU)
+    if choice.decides:
+        return ControlLead(key, key, key, _WEIGHT_OF_A_FORM, is_choice=True)
+    return ControlLead(key, key, f"choice on {page}", _WEIGHTS["shows"], is_choice=True)
+
+
+def _link_key(url: str) -> str:
+    return f"link to {route_of(url)}"
+
+
+def _is_own_link(node: Node) -> bool:
+    return node.role == "link" and node.url.startswith("/") and not signs_out(node.name, node.url)
+
+
+def _is_closed(tree: Tree, line: int) -> bool:
+    """Whether it opens a menu, or a list that a script draws."""
+    node = tree.nodes[line]
+    has_options = any(tree.nodes[each].role == "option" for each in tree.descendants(line))
+    is_menu = intent_of(node) == "shows" and "collapsed" in node.states
+    return is_menu or (node.role == "combobox" and "collapsed" in node.states and not has_options)
+
+
+def _may_lead(tree: Tree, line: int) -> bool:
+    return bool(intent_of(tree.nodes[line])) or _is_own_link(tree.nodes[line]) or _is_closed(tree, line)
+
+
+def _look_of(tree: Tree) -> frozenset[tuple[str, str]]:
+    """What a page offers, whichever record it shows."""
+    offers = (node for node in tree.nodes if node.role in _TELLING or intent_of(node))
+    return frozenset((node.role, skeleton(node.name).partition(" ")[0]) for node in offers)
 
 
 class WriteSearch:
@@ -119,19 +160,34 @@ class WriteSearch:
         self.cost_of_a_write = cost_of_a_write
         self._sent, self._misses = sent, misses
         self._used: set[str] = set()
-        self._in_vain = Counter[str]()  # By name and by family, the branches that found no new write.
+        self._in_vain = Counter[str]()  # By name and by family, the branches in a row that found nothing new.
+        self._presses = Counter[str]()  # By key.
+        self._effective: set[str] = set()  # The keys of those that have written, or led elsewhere.
+        self._looks: set[object] = set()
         self._on_start_page: set[Node] = set()
         self._leads: dict[str, dict[int, ControlLead]] = {}  # By state and line.
 
     def note(self, start: Tree, transitions: Sequence[tuple[Tree, Action, Observation]]) -> None:
         """Take in what is new in one branch."""
         self._on_start_page = self._on_start_page or set(start.nodes)
-        known = len(self.writes)
+        known = len(self.writes), len(self._looks)
         self.writes.update(filter(None, (self._write_kind(*each) for each in transitions)))
+        self._looks.update(_look_of(after.parsed) for _, _, after in transitions if not after.changes)
         leads = [self._lead_of(tree, action) for tree, action, _ in transitions if action.name != "fill"]
-        self._used.update(lead.key for lead in leads)
-        if len(self.writes) == known:
-            self._in_vain.update({name for lead in leads for name in (lead.name, lead.family)})
+        for tree, action, after in transitions:
+            if action.name == "click" and after.changes is not None:
+                key = self._lead_of(tree, action).key
+                if after.changes or route_of(after.parsed.address) != route_of(tree.address):
+                    self._effective.add(key)
+                self._presses[key] += 1
+        if leads[1:] and leads[0].is_choice:  # Its button has yet to be pressed with the usual choice.
+            leads = leads[:1]
+        fresh = [lead for lead in leads if lead.key not in self._used]
+        self._used.update(lead.key for lead in fresh)
+        self._used.update(_link_key(each.root.url) for each in (start, *(e.parsed for *_, e in transitions)))
+        for name in {name for lead in fresh for name in (lead.name, lead.family)}:
+            has_found = len(self.writes) > known[0] or (len(transitions) == 1 and len(self._looks) > known[1])
+            self._in_vain[name] = 0 if has_found else self._in_vain[name] + 1
 
     def is_meant_write(self, tree: Tree, action: Action, after: Observation) -> bool:
         """Whether it wrote, unless it is a link to a page that only counts its visitors."""
@@ -142,83 +198,112 @@ class WriteSearch:
     def is_new(self, tree: Tree, action: Action) -> bool:
         return self._lead_of(tree, action).key not in self._used
 
+    def has_lead(self, tree: Tree, least_worth: float) -> bool:
+        return any(self._worth(lead) >= least_worth for lead in self._leads_in(tree).values())
+
     def promise(self, tree: Tree) -> float:
         """About how many new writes a visit to this state would find."""
         best = {
             lead.family: self._worth(lead) for lead in sorted(self._leads_in(tree).values(), key=self._worth)
         }
-        return sum(nlargest(_WRITES_A_VISIT, best.values()))
+        return sum(nlargest(_LEADS_COUNTED, best.values()))
 
     def worth(self, tree: Tree, plan: Plan, chosen: Sequence[Plan]) -> float:
-        """From 0 to 1. A visit leaves room for links, which is how more pages are found."""
+        """From 0 to 1. It is less if a like plan has been chosen for this visit."""
         lead = self._lead_for(tree, plan)
-        if not lead.weight:
+        if not (worth := self._worth(lead)):
             return 0
         others = [self._lead_for(tree, each) for each in chosen]
-        if sum(each.weight > _WEIGHTS["shows"] for each in others) >= _WRITES_A_VISIT or lead.key in (
-            e.key for e in others
-        ):
+        if lead.key in (each.key for each in others):
             return 0
-        return self._worth(lead) / (1 + 2 * sum(each.family == lead.family for each in others))
+        button = self._lead_of(tree, plan[-1]).key
+        if lead.is_choice and len(plan) > 1 and button not in self._effective:
+            # Its form may only sort or filter, so a few tries must show that it does more.
+            planned = sum(self._lead_of(tree, each[-1]).key == button for each in chosen)
+            if planned >= _TRIES_A_VISIT or self._presses[button] >= _MOST_IDLE_PRESSES:
+                return 0
+        alike = sum(each.family == lead.family for each in others)
+        return worth / (1 + alike // _TRIES_A_VISIT)
 
-    def misses_of(self, tree: Tree, action: Action) -> int:
-        return self._misses[self._lead_of(tree, action).key] if self._misses else 0
+    def misses_of(self, tree: Tree, plan: Plan) -> int:
+        return self._misses[self._lead_for(tree, plan).key] if self._misses else 0
 
-    def note_miss(self, tree: Tree, action: Action) -> None:
-        self._misses[self._lead_of(tree, action).key] += 1
+    def note_miss(self, tree: Tree, plan: Plan) -> None:
+        self._misses[self._lead_for(tree, plan).key] += 1
 
     def note_offered(self, tree: Tree, plans: Sequence[Plan]) -> None:
         """A control that no plan uses must not draw the search back for ever."""
-        offered = {self._lead_of(tree, plan[-1]).key for plan in plans}
-        self._misses.update({lead.key for lead in self._leads_in(tree).values()} - offered - self._used)
+        offered = {lead.key for plan in plans if (lead := self._lead_for(tree, plan)).weight}
+        for lead in {each.key: each for each in self._leads_in(tree).values()}.values():
+            if lead.key not in offered and lead.key not in self._used:
+                self._misses[lead.key] += 1 + lead.is_choice  # Such a choice only sorts or filters.
 
     def _worth(self, lead: ControlLead) -> float:
         if lead.key in self._used:
             return 0
-        return lead.weight / (
-            1 + self._in_vain[lead.name] + self._in_vain[lead.family] + self._misses[lead.key] ** 2
-        )
+        in_vain = self._in_vain[lead.name] / 2 + self._in_vain[lead.family]
+        return lead.weight / (1 + in_vain + self._misses[lead.key] ** 2)
 
     def _lead_for(self, tree: Tree, plan: Plan) -> ControlLead:
         """A form is worth sending whatever its button is called, unless it searches."""
-        lead = self._lead_of(tree, plan[-1])
+        first, lead = self._lead_of(tree, plan[0]), self._lead_of(tree, plan[-1])
         if len(plan) == 1 or plan[0].name == "hover":
-            return lead._replace(weight=0) if plan[0].name == "fill" else lead
+            # An option that a script draws is the only choice whose form is not known beforehand.
+            is_unsent = lead.is_choice and tree.nodes[tree.find(plan[0].target) or 0].role != "option"
+            return lead._replace(weight=0) if plan[0].name == "fill" or is_unsent else lead
         nodes = [tree.nodes[line] for each in (plan[0], plan[-1]) if (line := tree.find(each.target))]
         searches = any(node.role == "searchbox" or is_search(node.name) for node in nodes)
         if searches and lead.weight < _WEIGHTS["acts"]:
             return lead._replace(weight=0)
+        if first.is_choice:
+            return first
         return lead._replace(weight=1 if lead.weight >= _WEIGHTS["acts"] else _WEIGHT_OF_A_FORM)
 
     def _lead_of(self, tree: Tree, action: Action) -> ControlLead:
-        line = tree.find(action.target) or 0
+        line = line_of_choice(tree, action) or 0
         return self._leads_in(tree).get(line) or self._lead(tree, line)
 
     def _leads_in(self, tree: Tree) -> dict[int, ControlLead]:
         if tree.key not in self._leads:
-            lines = (line for line in lines_in_reach(tree) if tree.ids[line] and intent_of(tree.nodes[line]))
-            self._leads[tree.key] = {line: self._lead(tree, line) for line in lines}
+            reach, choices, page = lines_in_reach(tree), choices_in(tree), route_of(tree.root.url)
+            leads = {
+                line: self._lead(tree, line) for line in reach if tree.ids[line] and _may_lead(tree, line)
+            }
+            leads |= {line: _choice_lead(each, page) for line, each in choices.items() if line in reach}
+            self._leads[tree.key] = leads
         return self._leads[tree.key]
 
     def _lead(self, tree: Tree, line: int) -> ControlLead:
-        node, page = tree.nodes[line], template_of(tree.root.url)
-        name = skeleton(node.name).casefold()
+        node, page = tree.nodes[line], route_of(tree.root.url)
+        name, intent = _QUOTED.sub("", skeleton(node.name).casefold()), intent_of(node)
+        if intent in ("", "shows") and _is_own_link(node) and (route := route_of(node.url)) != page:
+            folder = route.partition("?")[0].rstrip("/").rpartition("/")[0]
+            is_in_menu = any(tree.nodes[each].role in _MENUS for each in tree.ancestors(line))
+            family = (
+                route
+                if is_in_menu or intent or node in self._on_start_page
+                else f"link to {folder} on {page}"
+            )
+            return ControlLead(_link_key(node.url), route, family, _WEIGHT_OF_A_PAGE)
         dialog = next(
             (tree.nodes[each] for each in tree.ancestors(line) if tree.nodes[each].role in DIALOGS), None
         )
         if dialog:
             place = f"{page} {skeleton(dialog.name)} {dialog.role}"
-        elif node.url and template_of(node.url) != page:
-            place = template_of(node.url)
+        elif node.url and route_of(node.url) != page:
+            place = route_of(node.url)
         else:
             place = (
                 "" if node in self._on_start_page and node.role != "textbox" and not verb_of(name) else page
             )
         # An address such as "/edit.php" may be a list's, so a name that says nothing is believed less.
         is_unsaid = node.role == "link" and not (verb_of(node.name) or is_altering(node.name))
-        weight = _WEIGHTS[intent_of(node)] / (1 + is_unsaid)
+        weight = _WEIGHT_OF_A_MENU if _is_closed(tree, line) else _WEIGHTS[intent] / (1 + is_unsaid)
         family = f"{name.partition(' ')[0]} {node.role} on {page}"
-        return ControlLead(f"{node.role} {name} {place}", f"{node.role} {name}", family, weight)
+        # Links to one kind of page do the same, whichever record each is named after.
+        is_to_a_page = node.role == "link" and intent == "opens" and place == route_of(node.url) != page
+        key = f"link that opens {place}" if is_to_a_page else f"{node.role} {name} {place}"
+        return ControlLead(key, f"{node.role} {name}", family, weight)
 
     def _write_kind(self, tree: Tree, action: Action, after: Observation) -> object:
         if after.changes is None:
