@@ -241,6 +241,7 @@ WRITTEN = Changes.of(
         ("deletes 14 rows of products; adds rows of orders; updates files", "+! -! +"),
         ("deletes 13 rows of products; updates rows of products", "-! -!"),
         ("deletes rows of products (3 when last seen)", "+!"),
+        ("deletes rows of products (3 when last seen: live to 0, price)", "+!"),
         ("deletes 14 rows of product", "-!"),
         ("updates 1 row of main.users (email) and updates 1 row of main.users (age)", "+! -!"),
         ("updates 1 file (may/a (1). b.txt); updates 1 file (c.txt); and 3 more changes", "+! -!"),

@@ -80,6 +80,36 @@ def test_the_number_of_rows_is_claimed_for_the_very_page_that_was_seen(model):
     assert "deletes 14 rows of products" in predict(model, page(LIVE, "Seeds").tree, str(CLICK_TIDY)).text
 
 
+def test_a_write_is_recalled_for_its_button_and_its_choice_on_another_record(tmp_path):
+    def form(number, chosen):
+        radios = [f"radio {e!r}, checked='{str(e == chosen).lower()}'" for e in ("Keep", "Drop", "Move")]
+        seen = page(STAGING, f"Bed {number}", "button 'Save draft'", "button 'Save and show'", *radios)
+        return replace(seen, tree=seen.tree.replace("/category", f"/beds/{number}"))
+
+    def bed(live):
+        return Change(table="beds", before={"live": 0, "edits": 4}, after={"live": live, "edits": 5})
+
+    writes = {
+        ("7", "Keep"): [bed(0)],
+        ("8", "Keep"): [bed(1)],
+        ("7", "Drop"): deleted("plants", 9, name="Leek"),
+    }
+    with StoreFolder(tmp_path / "store", create=True) as store:
+        for (button, chosen), changes in writes.items():
+            after = replace(page(STAGING, "Saved"), changes=Changes.of(changes))
+            steps = Step(0, form(1, chosen), make_action("click", button)), Step(1, after, None)
+            store.add([Trajectory(button + chosen, "garden", "", steps)])
+    train_world(tmp_path / "store", tmp_path / "model", split="all")
+    draft, shown, dropped, moved = (
+        predict(tmp_path / "model", form(2, chosen).tree, f"click('{button}')")
+        for button, chosen in (*writes, ("7", "Move"))
+    )
+    assert "updates 1 row of beds" in draft.text and "live" not in draft.text and "plants" not in draft.text
+    assert "updates 1 row of beds (when last seen: live to 1, edits)" in shown.text
+    assert "deletes rows of plants (9 when last seen)" in dropped.text and "of beds" not in dropped.text
+    assert "In the site's data it may " in moved.text and "without 'Move'" in moved.evidence
+
+
 @pytest.mark.parametrize("is_whole", [True, False])
 def test_it_learns_from_the_steps_of_its_own_episode_and_keeps_none_for_the_next(is_whole):
     model, closed, opened = (

@@ -13,7 +13,7 @@ _VERB = "|".join(_KINDS)
 _END = rf"(?=\s*+$|; and [\d,]+ more change|(?:;|,|,? and)(?: it)?{WILL} (?:{_VERB})s? )"
 _CLAUSE = re.compile(rf"\b(?P<verb>{_VERB})s? (?P<what>(?:{BRACKETED}|.)+?){_END}")
 _WHAT = re.compile(r"(?:(?P<count>\d[\d,]{0,20}) |an? )?(?:rows? of (?P<table>.+)|files?(?P<paths> \(.*\))?)")
-_LAST_SEEN = re.compile(r" \([\d,]+ when last seen\)$")
+_LAST_SEEN = re.compile(r" \((?:[\d,]+ )?when last seen(?:: [^()]*)?\)$")
 _MORE = re.compile(r" and [\d,]+ more$")
 
 

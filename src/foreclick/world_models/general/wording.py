@@ -32,7 +32,7 @@ _SHARE_OF_THE_SUREST = 0.6
 _SHORTEST_NAME = 3  # In bytes, so that one Chinese character is enough.
 _MOST_GUESSES = 3  # Phrases that say nothing new, or only what many sites show.
 _LEAST_CHANCE_OF_AN_ASIDE = 0.4  # An event, or a change to the data.
-_PHRASES_CHARS, _LANDMARKS_CHARS, _MOST_CLAUSES = 260, 140, 4
+_PHRASES_CHARS, _LANDMARKS_CHARS, _MOST_CLAUSES = 260, 140, 10
 
 _PLACE: tuple[FactKind, ...] = ("title", "address")
 _TONES: tuple[Tone, ...] = ("plain", "probably", "may")

@@ -22,9 +22,10 @@ from foreclick.world_models.general.facts import Fact, RatedFact, Rating
 from foreclick.world_models.general.forest import Rater
 from foreclick.world_models.general.network import FLAGS, Numbers
 from foreclick.world_models.general.wording import PROBABLY, put_in_words
-from foreclick.world_models.memory.entries import MemoryEntry, deployment_of
+from foreclick.world_models.memory.entries import MemoryEntry, choices_for, deployment_of
 from foreclick.world_models.memory.learning import recall_of, recall_of_past
 from foreclick.world_models.memory.placeholders import shape_finder
+from foreclick.world_models.memory.precedents import CANDIDATES, Precedents, precedents_of
 from foreclick.world_models.memory.recall import NEIGHBOURS, Neighbour, Recall
 from foreclick.world_models.memory.support import Support
 
@@ -52,9 +53,13 @@ class Memory:
         if not neighbours:
             return rate_alone(guesses, f"Nothing like this is remembered of this site. {EVIDENCE}")
         support = Support(guesses, neighbours, deployment_of(context.observation))
-        return Rating(
-            self._weigh(support), guesses.situation.cue, _evidence(support), guesses.situation.landmarks
-        )
+        rated, evidence, cue = self._weigh(support), _evidence(support), guesses.situation.cue
+        if any(each.entry.outcome.data for each in neighbours) and cue.verb in ("click", "press"):
+            tree, found = context.observation.parsed, self._look_up(context, action, CANDIDATES)
+            if precedents := precedents_of(cue, choices_for(tree, action), found):
+                rated = _with_data_of(precedents, rated, tree.key)
+                evidence = _evidence(support, precedents.steps[0].entry) + precedents.caveat
+        return Rating(rated, cue, evidence, guesses.situation.landmarks)
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:
         """Remembered transitions of other states, as short lines for a language model's prompt."""
@@ -87,10 +92,10 @@ class Memory:
         rater = Rater.from_arrays(arrays, "own") if is_current else None
         return cls(Recall.from_arrays(arrays), rater, int(arrays.get("masking", 0)))
 
-    def _look_up(self, context: Context, action: Action) -> list[Neighbour]:
-        stored = self.recall.look_up(context, action, shape_finder() if self.masking else None)
+    def _look_up(self, context: Context, action: Action, most: int = NEIGHBOURS) -> list[Neighbour]:
+        stored = self.recall.look_up(context, action, shape_finder() if self.masking else None, most=most)
         recent = recall_of_past(context).look_up(context, action, None)[::-1] if context.past else []
-        return sorted((*recent, *stored), key=lambda each: -each.likeness)[:NEIGHBOURS]
+        return sorted((*recent, *stored), key=lambda each: -each.likeness)[:most]
 
     def _weigh(self, support: Support) -> list[RatedFact]:
         rated = rate(support.guesses, support.facts, self._log_odds(support), support.recalled)
@@ -118,8 +123,21 @@ class Memory:
         return odds
 
 
-def _evidence(support: Support) -> str:
-    count, nearest = len(support.neighbours), support.neighbours[0].entry
+def _with_data_of(precedents: Precedents, rated: list[RatedFact], state: str) -> list[RatedFact]:
+    """What they did to the data takes the place of all that is guessed about it."""
+    chances = precedents.chances(state)
+    is_loss = any(each.is_loss for each in precedents.outcomes)
+    least = {_WRITES: precedents.trust, _IRREVERSIBLE: precedents.trust * is_loss}
+    others = (
+        each._replace(truth=0.0 if each.fact.kind == "data" else max(each.truth, least.get(each.fact, 0)))
+        for each in rated
+        if each.fact not in chances
+    )
+    return [*others, *(RatedFact(fact, chance, chance, True, "memory") for fact, chance in chances.items())]
+
+
+def _evidence(support: Support, nearest: MemoryEntry | None = None) -> str:
+    count, nearest = len(support.neighbours), nearest or support.neighbours[0].entry
     steps = "1 like step" if count == 1 else f"{count} like steps"
     where = "this site" if support.is_at_home[0] else "this site, at another or an unknown address"
     page = clip(nearest.cue.path or nearest.cue.title, 60)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlsplit
@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
+from foreclick.core.actions import Action
 from foreclick.core.changes import Effect, is_landmark, phrase
 from foreclick.core.data_changes import VERBS, Changes
 from foreclick.core.outcomes import events_between, loses_data
+from foreclick.core.records import picks_a_row
+from foreclick.core.tasks import Change
 from foreclick.core.text import clip, digest, legible
 from foreclick.core.tree import FIELD_ROLES, Node, Tree, lines_within, page_origin
 from foreclick.core.types import Observation, Transition
@@ -31,23 +34,55 @@ LINE_KINDS = {
     "c": {"cell", "gridcell", "rowheader", "option"},
 }
 _LETTERS = {role: letter for letter, roles in LINE_KINDS.items() for role in roles}
-_MOST_PHRASES, _MOST_GONE, _MOST_TABLES = 24, 3, 6
+_MOST_PHRASES, _MOST_GONE, _MOST_TABLES = 24, 3, 12
+_MOST_CELLS, _MOST_CHOICES, _STATUS_CHARS = 4, 40, 24
+TICKED_ROW = "a ticked row"
+_STATUS = re.compile(r"(?:^|_)(?:status|state|resolution|visibility)$")
+_SHOWN = re.compile(r"(?:^|_)(?:live|published|public|visible|draft)$")
 _MARGINS = ("navigation", "banner", "contentinfo", "complementary")
 
 
 @dataclass(frozen=True, slots=True)
 class DataOutcome:
-    """What a step did to the data: the verb, the table and the number of rows of each change."""
+    """What a step did to the data: the verb, the table and the number of rows of each change.
+
+    `cells` says for each which flags and statuses it set, or else which columns.
+    """
 
     changes: tuple[tuple[str, str, int], ...]
     is_loss: bool
+    cells: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, changes: Changes) -> Self:
+    def of(cls, changes: Changes, entered: Collection[str] = ()) -> Self:
+        """`entered` has the values of the page's fields, which the next form will not have."""
         counts = changes.counts[:_MOST_TABLES]
+        rows = {(each.table, each.kind): each for each in reversed(changes.items) if each.table}
         return cls(
-            tuple((VERBS[e.kind], clip(legible(e.table), 80), e.count) for e in counts), loses_data(changes)
+            tuple((VERBS[e.kind], clip(legible(e.table), 80), e.count) for e in counts),
+            loses_data(changes),
+            tuple(_cells_set(rows.get((each.table, each.kind)), entered) for each in counts),
         )
+
+
+def _cells_set(row: Change | None, entered: Collection[str]) -> str:
+    """No other value is kept, since it would be one record's, and may be private."""
+    if not row or not row.after:
+        return ""
+    settings, others = [], []
+    for column in row.columns:
+        value, name = row.after.get(column), quotable(column, 40)
+        is_flag = (
+            value in (0, 1) and not column.endswith("id") and (row.before or {}).get(column, 0) in (0, 1)
+        )
+        is_status = _STATUS.search(column) and len(str(value)) <= _STATUS_CHARS and str(value) not in entered
+        if is_status or (is_flag and (row.before or _SHOWN.search(column))):
+            settings.append(f"{name} to {quotable(str(value)) or 'empty'}")
+        elif row.before and value is None:
+            settings.append(f"{name} to empty")
+        elif row.before and not any(each in str(value) for each in entered):
+            others.append(name)
+    return re.sub(r"[();]", "", ", ".join([*settings, *others][:_MOST_CELLS]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +104,26 @@ class MemoryEntry:
     outcome: RememberedOutcome
     site: str = ""
     deployment: str = ""
+    choices: tuple[str, ...] | None = None  # As `choices_for` gives them. None in an earlier memory.
+
+
+def choices_for(tree: Tree, action: Action) -> tuple[str, ...]:
+    """What is ticked and selected in the form of an action's element, nearest first."""
+    if (target := tree.find(action.target)) is None or action.name not in ("click", "press", "fill"):
+        return ()
+    holders = (each for each in tree.ancestors(target) if tree.nodes[each].role in ("form", "dialog"))
+    is_link = tree.nodes[target].role == "link"
+    lines = tree.descendants(holder) if (holder := next(holders, 0)) or not is_link else range(0)
+    found = []
+    for line in sorted(lines, key=lambda each: abs(each - target)):
+        node = tree.nodes[line]
+        if node.role == "combobox" and node.value[:1].isalnum():
+            found.append(clip(f"{node.name.rstrip(' :*')}: {node.value}".removeprefix(": "), 80))
+        elif node.properties and "checked" in node.states:
+            found.append(TICKED_ROW if picks_a_row(tree, line) else clip(node.name, 80))
+        if len(found) == _MOST_CHOICES:
+            break
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
 def deployment_of(seen: Observation) -> str:
@@ -85,6 +140,8 @@ def outcome_of(transition: Transition, effect: Effect, before: Tree, after: Tree
     new = {} if effect == "stays" else _new_phrases(before, after)
     # A step that failed says nothing of what its control does to the data.
     changes = transition.after.changes or (None if transition.after.error else transition.after.changes)
+    fields = transition.before.parsed.nodes if changes else ()
+    entered = {node.value for node in fields if node.role in FIELD_ROLES and len(node.value) > 2}
     return RememberedOutcome(
         effect,
         clip(after.title, TEXT_CHARS),
@@ -93,7 +150,7 @@ def outcome_of(transition: Transition, effect: Effect, before: Tree, after: Tree
         "".join(_LETTERS.get(node.role, "t") for node in new.values()),
         _gone(before, after) if effect == "changes" else (),
         () if effect == "stays" else events_between(transition.before, transition.after),
-        None if changes is None else DataOutcome.of(changes),
+        None if changes is None else DataOutcome.of(changes, entered),
     )
 
 

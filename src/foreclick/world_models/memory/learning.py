@@ -9,7 +9,13 @@ import numpy as np
 from foreclick.core.changes import Effect, effect_of
 from foreclick.core.types import Context, Step, Transition
 from foreclick.world_models.general.cues import extract_cue
-from foreclick.world_models.memory.entries import MemoryEntries, MemoryEntry, deployment_of, outcome_of
+from foreclick.world_models.memory.entries import (
+    MemoryEntries,
+    MemoryEntry,
+    choices_for,
+    deployment_of,
+    outcome_of,
+)
 from foreclick.world_models.memory.placeholders import PlaceholderFinder, Placeholders
 from foreclick.world_models.memory.recall import SIGNATURE_WIDTH, Recall, Signature, signature
 
@@ -32,7 +38,10 @@ def learn(
     )
     if page and outcome.data:  # A table may be named after its owner.
         outcome = replace(outcome, data=page.mask(outcome.data))
-    return MemoryEntry(state, cue, outcome, site, deployment_of(transition.before)), signature(cue, before)
+    entry = MemoryEntry(
+        state, cue, outcome, site, deployment_of(transition.before), choices_for(before, action)
+    )
+    return entry, signature(cue, before)
 
 
 def recall_of(learnt: list[Learnt]) -> Recall:

@@ -135,6 +135,7 @@ class Recall:
         action: Action,
         finder: PlaceholderFinder | None,
         hidden: NDArray[np.bool_] | None = None,
+        most: int = NEIGHBOURS,
     ) -> list[Neighbour]:
         """The like situations on the same site. `finder` is for a memory that holds placeholders."""
         if not len(self.recollections):
@@ -146,13 +147,13 @@ class Recall:
         elsewhere = ~self._sites.entries_of(names, deployment_of(seen), is_public(seen))
         cue = extract_cue(context, action, tree)
         found = self.neighbours(
-            cue, signature(cue, tree), elsewhere if hidden is None else hidden | elsewhere
+            cue, signature(cue, tree), elsewhere if hidden is None else hidden | elsewhere, most
         )
         alike = (each for each in found if _is_alike(each, cue))
         return [each._replace(entry=_fill(page, each.entry)) if page else each for each in alike]
 
     def neighbours(
-        self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None
+        self, cue: Cue, sought: Signature, hidden: NDArray[np.bool_] | None = None, most: int = NEIGHBOURS
     ) -> list[Neighbour]:
         """The most alike first. `hidden` marks the entries to do without."""
         if cue.family not in self._families:
@@ -163,7 +164,7 @@ class Recall:
         for column in np.flatnonzero(present):
             lacking += (columns[column] != sought[column]).view(np.uint8) * _COLUMN_POINTS[column]
         known = np.arange(len(positions)) if hidden is None else np.flatnonzero(~hidden[positions])
-        best = known[np.argsort(lacking[known], kind="stable")[:NEIGHBOURS]]  # For 16 bits, a linear sort.
+        best = known[np.argsort(lacking[known], kind="stable")[:most]]  # For 16 bits, a linear sort.
         equal = (sought == columns[:, best].T) & present
         agreements = np.add.reduceat(equal, _STARTS, axis=1, dtype=np.float32) / _WIDTHS
         # Likeness is 0 for a cue that shares all that this one has, and falls with each thing that it lacks.
