@@ -25,7 +25,7 @@ ACTIONS_A_VISIT, _LEADS_A_VISIT = 5, 20
 _LONGEST_PATH = 20
 _TIERS = (0.45, 0.25)  # Of the worth of a lead. The whole site is searched for the first before the second.
 _COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
-_COST_OF_DEPTH = 2.0  # A search sees each section of a site before it goes far into one.
+_GAIN_OF_A_LEAD = 5.0  # In steps. So a search sees each section of a site before it goes far into one.
 _GAIN_OF_A_WRITE, _COST_OF_A_MISS, _COST_OF_ANOTHER_PART = 4.0, 2.0, 8.0
 # A large page is slow to fork, and among its many names some look like writes by chance.
 _LINES_OF_A_LARGE_PAGE, _COST_OF_A_LINE = 1000, 0.01
@@ -100,33 +100,37 @@ class Frontier:
             self.search.note(path[0].observation.parsed, news)
 
     def next_place(self, closed: set[str]) -> ReachedState | None:
+        def effort(place: ReachedState) -> float:
+            if not self.search:
+                return 0
+            tree, start = place.path[-1].observation.parsed, place.path[0].observation.parsed
+            return (
+                self.search.cost_of_a_write * place.writes
+                + _COST_OF_A_LINE * max(len(tree.nodes) - _LINES_OF_A_LARGE_PAGE, 0)
+                + _COST_OF_ANOTHER_PART * (_part_of(tree) != _part_of(start))
+                - _GAIN_OF_A_LEAD * self.search.promise(tree)
+            )
+
+        def cost_of_search(place: ReachedState) -> tuple[float, str]:
+            return effort(place) + len(place.path), digest(self._seed, place.state)
+
         def cost(place: ReachedState) -> tuple[float, str]:
             returns = len(self._outcomes[place.state]) // ACTIONS_A_VISIT
-            effort = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
-            if self.search:
-                effort += self.search.cost_of_a_write * place.writes + _COST_OF_DEPTH * len(place.path)
-                tree = place.path[-1].observation.parsed
-                effort += _COST_OF_A_LINE * max(len(tree.nodes) - _LINES_OF_A_LARGE_PAGE, 0)
-                effort += _COST_OF_ANOTHER_PART * (
-                    _part_of(tree) != _part_of(place.path[0].observation.parsed)
-                )
-                effort -= _GAIN_OF_A_WRITE * self.search.promise(tree)
-            return place.kind.familiarity(self._tried) + effort, digest(self._seed, place.state)
+            way = _COST_OF_A_STEP * len(place.path) + _COST_OF_A_RETURN * returns
+            return place.kind.familiarity(self._tried) + way + effort(place), digest(self._seed, place.state)
 
         states = self.places.keys() - closed - self._dead_ends
         reachable = [self.places[state] for state in states if len(self.places[state].path) <= _LONGEST_PATH]
         for tier in _TIERS:
             self._tier = tier
-            if promising := [
-                each for each in reachable if self.is_promising(each.path[-1].observation.parsed)
-            ]:
-                return min(promising, key=cost)
+            if promising := [e for e in reachable if self.is_promising(e.path[-1].observation.parsed)]:
+                return min(promising, key=cost_of_search)
         return min(reachable, key=cost, default=None)
 
     def is_promising(self, tree: Tree) -> bool:
         """Whether the search has a reason to go there."""
         is_done = (tree.key, self._tier) in self._searched
-        return bool(self.search and not is_done and self.search.has_lead(tree, self._tier))
+        return bool(self.search and not is_done and self.search.promise(tree) >= self._tier)
 
     def choose_leads(self, tree: Tree, plans: Iterable[Plan], most_actions: int) -> list[Plan]:
         """The untried plans that may lead to a new kind of write, the likeliest first."""

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from heapq import nlargest
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -44,7 +43,7 @@ _CONTAINERS = frozenset({"form", "list", "heading", "table", "rowgroup", "group"
 _ARRANGES = re.compile(r"move (?:up|down|left|right)")
 _MANAGES = re.compile(r"\b(?:admin\w*|manage\w*|config\w*|options|actions|more|menu|account)\b")
 _WEIGHTS: dict[Intent, float] = {"removes": 0.95, "opens": 0.9, "acts": 0.85, "shows": 0.3, "": 0}
-_WEIGHT_OF_A_FORM, _WEIGHT_OF_A_PAGE, _WEIGHT_OF_A_MENU, _LEADS_COUNTED = 0.7, 0.6, 0.6, 3
+_WEIGHT_OF_A_FORM, _WEIGHT_OF_A_PAGE, _WEIGHT_OF_A_MENU = 0.7, 0.6, 0.6
 _TRIES_A_VISIT, _MOST_IDLE_PRESSES = 2, 4
 _MENUS = ("navigation", "menu", "menubar", "banner", "complementary")
 _TELLING = (*FIELD_ROLES, "button", "columnheader")
@@ -198,15 +197,9 @@ class WriteSearch:
     def is_new(self, tree: Tree, action: Action) -> bool:
         return self._lead_of(tree, action).key not in self._used
 
-    def has_lead(self, tree: Tree, least_worth: float) -> bool:
-        return any(self._worth(lead) >= least_worth for lead in self._leads_in(tree).values())
-
     def promise(self, tree: Tree) -> float:
-        """About how many new writes a visit to this state would find."""
-        best = {
-            lead.family: self._worth(lead) for lead in sorted(self._leads_in(tree).values(), key=self._worth)
-        }
-        return sum(nlargest(_LEADS_COUNTED, best.values()))
+        """The worth of this state's best lead."""
+        return max(map(self._worth, self._leads_in(tree).values()), default=0)
 
     def worth(self, tree: Tree, plan: Plan, chosen: Sequence[Plan]) -> float:
         """From 0 to 1. It is less if a like plan has been chosen for this visit."""
