@@ -14,7 +14,7 @@ _NO_CHOICE = re.compile(r"\W|$|please|select\b|choose", re.IGNORECASE)
 _FEW_TEXTS, _FEW_BOXES, _FEW_OPTIONS, _MOST_OPTIONS = 3, 4, 6, 16
 
 
-class Choice(NamedTuple):
+class FormChoice(NamedTuple):
     """`option` is empty where one try stands for all, as with a list of countries or the boxes of rows.
 
     `decides` is for a choice that likely tells a button what to do, and is not just one more value to save.
@@ -25,10 +25,10 @@ class Choice(NamedTuple):
     decides: bool
 
 
-ROW_BOX = Choice("row", "", decides=False)
+ROW_BOX = FormChoice("row", "", decides=False)
 
 
-def choices_in(tree: Tree) -> dict[int, Choice]:
+def choices_in(tree: Tree) -> dict[int, FormChoice]:
     """By line, what is not chosen yet, and each box that can be changed."""
     return dict(_choices(tree))
 
@@ -47,20 +47,20 @@ def open_list(tree: Tree) -> int | None:
     return next(fields, None)
 
 
-def _choices(tree: Tree) -> Iterator[tuple[int, Choice]]:
+def _choices(tree: Tree) -> Iterator[tuple[int, FormChoice]]:
     for line, node in enumerate(tree.nodes):
         if node.role not in ("checkbox", "radio", "combobox", "listbox") or "disabled" in node.states:
             continue
         name, is_in_row = skeleton(node.name), picks_a_row(tree, line)
         if node.role == "checkbox":
-            yield line, ROW_BOX if is_in_row else Choice(name, "", _box_decides(tree, line))
+            yield line, ROW_BOX if is_in_row else FormChoice(name, "", _box_decides(tree, line))
         elif node.role == "radio" and "checked" not in node.states:
-            yield line, Choice("radio", "" if is_in_row else name, not is_in_row)
+            yield line, FormChoice("radio", "" if is_in_row else name, not is_in_row)
         elif node.role != "radio":
             yield from _options(tree, line)
 
 
-def _options(tree: Tree, holder: int) -> Iterator[tuple[int, Choice]]:
+def _options(tree: Tree, holder: int) -> Iterator[tuple[int, FormChoice]]:
     field = open_list(tree) if tree.nodes[holder].role == "listbox" else None
     field = holder if field is None else field
     options = [line for line in tree.descendants(holder) if tree.nodes[line].role == "option"]
@@ -72,7 +72,7 @@ def _options(tree: Tree, holder: int) -> Iterator[tuple[int, Choice]]:
         # In a list that a script draws, "selected" may only mark where the keyboard is.
         is_chosen = "selected" in node.states and field == holder
         if not (is_chosen or "disabled" in node.states or _NO_CHOICE.match(node.name)):
-            yield line, Choice(name, skeleton(node.name) if decides else "", decides)
+            yield line, FormChoice(name, skeleton(node.name) if decides else "", decides)
 
 
 def _in_form_of(tree: Tree, line: int, role: str) -> list[int]:

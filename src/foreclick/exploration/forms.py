@@ -10,7 +10,7 @@ from foreclick.core.actions import Action
 from foreclick.core.grammar import make_action
 from foreclick.core.refusals import Refusal
 from foreclick.core.tree import Tree
-from foreclick.exploration.choices import ROW_BOX, Choice, choices_in
+from foreclick.exploration.choices import ROW_BOX, FormChoice, choices_in
 from foreclick.exploration.moves import PageMoves, Plan, describe_field
 from foreclick.exploration.sample_files import files_for
 from foreclick.exploration.values import NAMES_A_PLACE, FieldDescription, values_for
@@ -141,7 +141,7 @@ class FormFiller:
     # Finding
 
     @cached_property
-    def _choices(self) -> dict[int, Choice]:
+    def _choices(self) -> dict[int, FormChoice]:
         return choices_in(self.tree)
 
     def _is_bulk(self, fields: Sequence[int]) -> bool:

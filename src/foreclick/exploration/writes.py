@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from foreclick.core.actions import Action
 from foreclick.core.tree import FIELD_ROLES, Node, Tree
 from foreclick.core.types import Observation
-from foreclick.exploration.choices import ROW_BOX, Choice, choices_in, line_of_choice
+from foreclick.exploration.choices import ROW_BOX, FormChoice, choices_in, line_of_choice
 from foreclick.exploration.kinds import route_of, template_of
 from foreclick.exploration.moves import Plan
 from foreclick.exploration.variation import skeleton
@@ -112,7 +112,7 @@ class ControlLead(NamedTuple):
     is_choice: bool = False
 
 
-def _choice_lead(choice: Choice, page: str) -> ControlLead:
+def _choice_lead(choice: FormChoice, page: str) -> ControlLead:
     key = f"choice {choice.field} {choice.option} {page}"
     if choice == ROW_BOX:  # It may bring up the commands for the ticked rows.
         return ControlLead(key, key, key, _WEIGHT_OF_A_MENU)
@@ -292,6 +292,8 @@ class WriteSearch:
         # An address such as "/edit.php" may be a list's, so a name that says nothing is believed less.
         is_unsaid = node.role == "link" and not (verb_of(node.name) or is_altering(node.name))
         weight = _WEIGHT_OF_A_MENU if _is_closed(tree, line) else _WEIGHTS[intent] / (1 + is_unsaid)
+        if is_unsaid and "#" in node.url and node.url.partition("#")[0] == tree.address:
+            weight = min(weight, _WEIGHTS["shows"])  # Its address is this page's, and says nothing of it.
         family = f"{name.partition(' ')[0]} {node.role} on {page}"
         # Links to one kind of page do the same, whichever record each is named after.
         is_to_a_page = node.role == "link" and intent == "opens" and place == route_of(node.url) != page
