@@ -15,7 +15,10 @@ import pytest
 
 import foreclick
 from foreclick import Episode, ForeclickError, ForkError, Unscored
-from foreclick.browser.cdp import chromium
+from foreclick.browser.cdp import Connection, chromium
+from foreclick.browser.engine import Engine
+from foreclick.core.concurrency import first_of
+from foreclick.environment.browser import end_when_hung
 from foreclick.graders.grade import Graders
 from foreclick.rl import groups
 from foreclick.rl.rollout import OVER
@@ -181,6 +184,14 @@ def test_the_next_group_recovers_from_a_dead_browser_and_nothing_is_left(task_fi
         factory().reset(task="add")
 
 
+@pytest.mark.anyio
+async def test_a_chromium_that_stops_answering_is_ended():
+    connection = Connection(lambda message: None)
+    (browser := foreclick.Browser())._engine = Engine(connection)
+    await asyncio.wait_for(first_of(connection.closed.wait(), end_when_hung(browser, 0.01)), 60)
+    assert browser._engine.session.ended
+
+
 def test_rows_from_the_reference_and_from_a_store_start_in_the_middle_of_an_arena_task(tmp_path):
     chosen = {"only": ["map.phone-of.5"]}
     foreclick.run("arena", policy="reference", store=tmp_path / "store", **chosen)
@@ -195,7 +206,13 @@ def test_rows_from_the_reference_and_from_a_store_start_in_the_middle_of_an_aren
 
 
 @pytest.mark.parametrize(
-    "fields", [{"start": "http://127.0.0.1:9/"}, {"start": ["map", "http://127.0.0.1:9/"]}, {"allow": "*"}]
+    "fields",
+    [
+        {"start": "http://127.0.0.1:9/"},
+        {"start": ["map", "http://127.0.0.1:9/"]},
+        {"allow": "*"},
+        {"search_page": "http://127.0.0.1:9/"},
+    ],
 )
 def test_a_live_site_is_refused(fields):
     task = foreclick.Task(

@@ -227,6 +227,18 @@ async def open_episode(
             yield episode
 
 
+async def end_when_hung(browser: Browser, seconds: float) -> None:
+    """Until it is cancelled, treat a Chromium that has stopped answering as one that has exited."""
+    while True:
+        await asyncio.sleep(seconds)
+        if (engine := browser._engine) and not engine.session.ended:
+            reply = engine.session.send("Browser.getVersion")
+            for _ in range(2):  # One wait also passes when this process has been suspended.
+                await asyncio.wait([reply], timeout=seconds)
+            if not reply.done():
+                engine.session.connection.end("Chromium has stopped answering")
+
+
 def reset_before_next_episode(browser: Browser) -> None:
     """Have each site with a reset command restored, even if no write was seen. Call it between episodes."""
     browser._resetting.clear()

@@ -11,8 +11,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from foreclick.browser.cdp.chromium import find_chromium
+from foreclick.core.concurrency import first_of
 from foreclick.core.errors import ForeclickError
-from foreclick.environment.browser import Browser
+from foreclick.environment.browser import Browser, end_when_hung
 from foreclick.rl.groups import Groups
 from foreclick.rl.rollout import Rollout, RolloutTurn
 from foreclick.rl.starts import Start
@@ -23,6 +24,7 @@ Result = TypeVar("Result")
 MAX_CHARS = 6000
 BOUNDS = {"max_chars": (400, None)}
 
+_HUNG_SECONDS = 30
 _OPEN: set["RolloutHost"] = set()
 
 
@@ -74,7 +76,7 @@ class RolloutHost:
 
     async def _serve(self) -> None:
         async with self.browser:
-            await self._closing.wait()
+            await first_of(self._closing.wait(), end_when_hung(self.browser, _HUNG_SECONDS))
             for call in self._calls:
                 call.cancel()
             await asyncio.gather(*self._calls, return_exceptions=True)

@@ -51,7 +51,8 @@ class TrainingTasks:
 
 
 def _require_local(task: Task) -> None:
-    for place in (*task.start, *task.allow):
+    search_page = task.search_page or ""  # The browser may write to its origin too.
+    for place in (*task.start, *task.allow, *[search_page] * bool(origin_of(search_page))):
         if not is_local(place):
             site = origin_of(place) or place
             raise ForeclickError(f"The task {task.id} reaches the live site {site}. {_FIX}")
