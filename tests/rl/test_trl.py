@@ -167,17 +167,19 @@ def test_the_next_group_recovers_from_a_dead_browser_and_nothing_is_left(task_fi
     monkeypatch.setattr("foreclick.environment.browser.run_chromium", chromium.run_chromium)
     monkeypatch.setattr(chromium, "_start", lambda *given: started.append(start(*given)) or started[-1])
     with environment_factory(task_file) as factory:
-        group, _ = group_of(factory, {"task": "add"}, 2)
+        group, _ = group_of(factory, {"task": "add"}, 3)
         os.killpg(started[0].pid, signal.SIGKILL)
         assert (act(group[0], "go_back()"), group[0].get_reward()) == (OVER, None)
-        for seed in range(groups.IDLE_GROUPS + 2):  # The first still has a member, whose parent is dead.
-            prompt = group[0].reset(task="add", seed=seed)
+        assert group[2].get_reward() is None  # It has taken no step since.
+        prompt = group[0].reset(task="add")  # Its group still has a member, and a dead parent.
         act(group[0], f"fill('{ids_in(prompt)['Note']}', 'fig', press_enter=True)")
         assert group[0].get_reward() == 1
         del group[1]  # It is dropped with its rollout open.
-        group[0].reset(task="add", seed=seed)
+        monkeypatch.setattr(groups, "IDLE_GROUPS", 1)
+        for seed in (1, 2):
+            group[0].reset(task="add", seed=seed)
         host = factory._host
-        assert len(host.groups._current) <= groups.IDLE_GROUPS + 1 and len(host.rollouts) <= 2
+        assert [each.seed for each in host.groups._current] == [1, 2] and len(host.rollouts) <= 3
     assert (host.rollouts, host.groups._current) == (set(), {})
     assert [each.poll() is not None for each in started] == [True, True]
     with pytest.raises(ForeclickError, match="are closed"):

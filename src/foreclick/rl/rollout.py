@@ -78,6 +78,8 @@ class Rollout:
         """Grade it as it stands, the first time that this is called, and close its fork."""
         async with self._alone():
             if not self._end:
+                if not self._episode.done:
+                    await self._episode.observe()  # The checks alone would not notice a dead browser.
                 self._end = RolloutTurn(OVER, True, float((await self._episode.grade()).passed))
         return await self.close()
 
