@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
-from urllib.parse import urljoin
+from urllib.parse import urlencode, urljoin
 
 from foreclick.arena.screen import Lost, Screen, ScreenElement
 
@@ -78,3 +78,16 @@ def visit_list(screen: Screen, url: str, read: Callable[[Screen], list[Fact]]) -
 
     facts, following = visit(screen, url, with_next)
     return facts + visit_list(screen, following, read) if following else facts
+
+
+def with_query(screen: Screen, path: str, /, **query: object) -> str:
+    """Return the address that a form on this site would make."""
+    return address(screen, f"{path}?{urlencode(query, doseq=True)}")
+
+
+def table_rows(screen: Screen, heading: str) -> list[dict[str, str]]:
+    """Return the rows of the table that has this column, with their cells by heading."""
+    table = screen.get("columnheader", heading).holder("table")
+    headings = [each.name for each in table.all("columnheader")]
+    rows = ([cell.name for cell in row.all("cell")] for row in table.all("row"))
+    return [dict(zip(headings, cells, strict=True)) for cells in rows if len(cells) == len(headings)]
