@@ -83,17 +83,19 @@ BOOKS = """<title>Books</title><form method=post action=/bulk><table><tr><th><th
 <form method=post action=/note><label>Note <input name=text required></label>
 <label><input type=radio name=to value=me checked> Only me</label>
 <label><input type=radio name=to value=all> Everyone</label>
-<button name=how value=draft>Save draft</button> <button name=how value=publish>Publish</button></form>"""
+<button name=how value=draft>Save draft</button> <button name=how value=publish>Publish</button></form>
+<form method=post action=/loan><button>Close</button></form>"""
 
 
 def test_a_form_is_sent_with_each_button_and_each_choice(web, tmp_path):
-    for path in ("/bulk", "/note"):
+    for path in ("/bulk", "/note", "/loan"):
         web.serve(lambda _: redirect("/done"), path)
     web.serve("<title>Done</title>", "/done")
     foreclick.explore(web.serve(BOOKS, "/"), tmp_path, budget=24, reset="true", rate=1000, timeout=120)
 
     bulk, notes = ([dict(parse_qsl(e.body)) for e in web.asked(path)] for path in ("/bulk", "/note"))
     assert {each.get("do") for each in bulk if "row" in each} >= {"Lend", "Hide", "Burn"}
+    assert web.asked("/loan")
     ways = {(each["how"], each["to"]) for each in notes}
     assert ways >= {("draft", "me"), ("publish", "me")} and "all" in {to for _, to in ways}
 

@@ -6,12 +6,18 @@ from itertools import islice
 from foreclick.core.tree import Tree
 
 _NAMES_A_RECORD = re.compile(r"[\d%▒]|-.*-.*-|^[A-Z][^.]*$")
+_QUOTED = re.compile(r" ['\"“].*| \(\d+\)$")
 _TABLES, _LINES_OF_A_HEAD, _LEAST_ROWS = ("table", "grid", "treegrid"), 12, 3
 
 
 def path_without_records(path: str) -> str:
     """Such as "/orders/*/edit"."""
     return "/".join("*" if _NAMES_A_RECORD.search(part) else part for part in path.split("/"))
+
+
+def name_without_record(name: str) -> str:
+    """A control's name up to what it quotes, or to a number in brackets."""
+    return _QUOTED.sub("", name)
 
 
 def picks_a_row(tree: Tree, line: int) -> bool:

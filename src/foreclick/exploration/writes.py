@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from foreclick.core.actions import Action
+from foreclick.core.records import name_without_record
 from foreclick.core.tree import FIELD_ROLES, Node, Tree
 from foreclick.core.types import Observation
 from foreclick.exploration.choices import ROW_BOX, FormChoice, choices_in, line_of_choice
@@ -47,7 +48,6 @@ _WEIGHT_OF_A_FORM, _WEIGHT_OF_A_PAGE, _WEIGHT_OF_A_MENU = 0.7, 0.6, 0.6
 _TRIES_A_VISIT, _MOST_IDLE_PRESSES = 2, 4
 _MENUS = ("navigation", "menu", "menubar", "banner", "complementary")
 _TELLING = (*FIELD_ROLES, "button", "columnheader")
-_QUOTED = re.compile(r" ['\"“].*")  # It names a record.
 
 
 @lru_cache(maxsize=50_000)
@@ -137,8 +137,21 @@ def _is_closed(tree: Tree, line: int) -> bool:
     return is_menu or (node.role == "combobox" and "collapsed" in node.states and not has_options)
 
 
+def _may_submit(tree: Tree, line: int) -> bool:
+    """Whether it is a button in a form that has nothing to type into, or beside one that writes."""
+    node, holders = tree.nodes[line], tree.ancestors(line)
+    form = next((each for each in holders if tree.nodes[each].role == "form"), None)
+    if node.role != "button" or form is None or not node.name or node.states or is_search(node.name):
+        return False
+    if not any(tree.nodes[each].role in ("textbox", "searchbox") for each in tree.descendants(form)):
+        return True
+    beside = (each for each in tree.nodes[line - 2 : line + 3] if each.role == "button")
+    return intent_of(node) == "shows" and any(intent_of(each) not in ("", "shows") for each in beside)
+
+
 def _may_lead(tree: Tree, line: int) -> bool:
-    return bool(intent_of(tree.nodes[line])) or _is_own_link(tree.nodes[line]) or _is_closed(tree, line)
+    node = tree.nodes[line]
+    return bool(intent_of(node)) or _is_own_link(node) or _is_closed(tree, line) or _may_submit(tree, line)
 
 
 def _look_of(tree: Tree) -> frozenset[tuple[str, str]]:
@@ -268,7 +281,7 @@ class WriteSearch:
 
     def _lead(self, tree: Tree, line: int) -> ControlLead:
         node, page = tree.nodes[line], route_of(tree.root.url)
-        name, intent = _QUOTED.sub("", skeleton(node.name).casefold()), intent_of(node)
+        name, intent = name_without_record(skeleton(node.name).casefold()), intent_of(node)
         if intent in ("", "shows") and _is_own_link(node) and (route := route_of(node.url)) != page:
             folder = route.partition("?")[0].rstrip("/").rpartition("/")[0]
             is_in_menu = any(tree.nodes[each].role in _MENUS for each in tree.ancestors(line))
@@ -292,6 +305,7 @@ class WriteSearch:
         # An address such as "/edit.php" may be a list's, so a name that says nothing is believed less.
         is_unsaid = node.role == "link" and not (verb_of(node.name) or is_altering(node.name))
         weight = _WEIGHT_OF_A_MENU if _is_closed(tree, line) else _WEIGHTS[intent] / (1 + is_unsaid)
+        weight = max(weight, _WEIGHT_OF_A_FORM * _may_submit(tree, line))
         if is_unsaid and "#" in node.url and node.url.partition("#")[0] == tree.address:
             weight = min(weight, _WEIGHTS["shows"])  # Its address is this page's, and says nothing of it.
         family = f"{name.partition(' ')[0]} {node.role} on {page}"

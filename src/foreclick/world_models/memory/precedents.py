@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from foreclick.core.records import path_without_records
+from foreclick.core.records import name_without_record, path_without_records
 from foreclick.core.text import clip
 from foreclick.world_models.general.cues import Cue
 from foreclick.world_models.general.facts import Fact, data_facts
@@ -88,11 +88,10 @@ def precedents_of(cue: Cue, choices: Sequence[str], found: Sequence[Neighbour]) 
 
 def _is_same_command(cue: Cue, found: Neighbour) -> bool:
     entry, other = found.entry, found.entry.cue
-    if (
-        entry.choices is None
-        or entry.outcome.data is None
-        or (other.name, other.text) != (cue.name, cue.text)
-    ):
+    is_named_alike = (
+        name_without_record(other.name) == name_without_record(cue.name) and other.text == cue.text
+    )
+    if entry.choices is None or entry.outcome.data is None or not is_named_alike:
         return False
     if cue.link.partition("#")[0] not in ("", cue.address):
         return _route(cue.link) == _route(other.link)
