@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 import foreclick
-from foreclick.agents.linear.hunches import Hunches
 from foreclick.agents.llm.conversation import ConversationView, build_turns
 from foreclick.agents.train.recipes import POLICY_RECIPES
 from foreclick.core.checks import Database, Exact, Rows
@@ -76,9 +75,9 @@ def test_tries_end_with_a_success_or_the_budget_and_hard_sites_get_more_tasks(bu
     episodes = SimpleNamespace(
         run=lambda _, tasks, seed: [tried(each, each.start == ("shop",)) for each in tasks]
     )
-    trained, recipe = SimpleNamespace(policy=lambda *_: None), POLICY_RECIPES["small"]
+    trained, recipe = SimpleNamespace(policy=lambda *_: None), POLICY_RECIPES["openwebvoyager"]
     first, spare = ([task(f"{each}.{name}", site=each) for each in ("shop", "map")] for name in "ab")
-    tries = Exploration(episodes, trained, Hunches([]), recipe, 1, budget).run(first, spare)
+    tries = Exploration(episodes, trained, recipe, 1, budget).run(first, spare)
     assert sum(each.steps for each in tries) <= budget
     assert Counter(each.task.id for each in tries) == {
         "shop.a": 1,

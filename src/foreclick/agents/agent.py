@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import isnan
+from weakref import WeakKeyDictionary
 
 from foreclick.agents.loops import drop_duplicates, find_futile_moves, is_stuck
+from foreclick.agents.search import Planner
+from foreclick.agents.search.guide import offers_of
+from foreclick.agents.search.tree import Offer
 from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
 from foreclick.core.changes import describe_outcome
@@ -17,14 +22,16 @@ from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranki
 from foreclick.core.user_code import CodeFailure, ask, check_type
 from foreclick.llm.usage import Costs, measure_cost
 
-_MOST_CANDIDATES = 26
+_MOST_CANDIDATES, _WIDTH = 26, 6
+_NEEDS_THE_PAGE = "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
+_PLANNERS: WeakKeyDictionary[Environment, dict[int, Planner]] = WeakKeyDictionary()  # Then by agent.
 
 
 @dataclass(frozen=True)
 class Agent:
     """A policy that proposes several actions, predicts what each would do, and takes the best.
 
-    It keeps nothing between calls, so one serves many episodes at once.
+    One serves many episodes at once. Between calls it keeps only the plan of a search, for each environment.
 
     Args:
         proposer: Suggests the candidate actions.
@@ -33,6 +40,8 @@ class Agent:
         world_model: Predicts each candidate's outcome, for the ranker to read.
         lookahead: In place of a `world_model`, try each candidate in a fork, this many steps deep.
         vision: Whether its observations have a screenshot with each control's id drawn on it.
+        search: Search a tree of actions in forks, for at most this many steps in an episode. `best_of` is
+            then the tree's width, by default 6, and neither it nor a world model needs a ranker.
     """
 
     proposer: Proposer
@@ -41,12 +50,13 @@ class Agent:
     world_model: WorldModel | None = None
     lookahead: int = 0
     vision: bool = False
+    search: int = 0
     # From `load_agent`. It is no argument, so that a copy with other parts does not inherit it.
     name: str = field(default="", init=False, compare=False)
 
     def __post_init__(self) -> None:
         check_fields(self)
-        check_settings(self.best_of, bool(self.ranker), bool(self.world_model), self.lookahead)
+        check_settings(self.best_of, bool(self.ranker), bool(self.world_model), self.lookahead, self.search)
 
     @property
     def screenshots(self) -> int:
@@ -66,7 +76,7 @@ class Agent:
 
         Args:
             context: The goal, the page and the steps so far.
-            environment: The page or episode to fork, which only `lookahead` needs.
+            environment: The page or episode to fork, which only `lookahead` and `search` need.
 
         Returns:
             The candidates with their predictions and scores, the one taken, and what each role cost.
@@ -77,27 +87,63 @@ class Agent:
         if is_stuck(context):
             return Decision((Candidate(Action("stop")),), note="It was going in circles, and gave up.")
         costs: Costs = {}
-        with measure_cost(costs, "policy"):
-            candidates, note = await self._candidates(context)
+        if self.search:
+            return replace(await self._search(context, environment, costs), costs=costs)
+        candidates, note = await self._candidates(context, self.best_of, costs)
         if len(candidates) == 1 or self.ranker is None:
             return Decision(candidates, costs=costs, note=note)
-        if self.world_model or self.lookahead:
-            with measure_cost(costs, "world"):
-                predicting = (self._with_prediction(context, each, environment) for each in candidates)
-                candidates = tuple(await gather(predicting))
+        candidates = await self._predicted(context, candidates, environment, costs)
+        ranking = await self._rank(context, candidates, costs)
+        return Decision(candidates, ranking.best, ranking, costs, note)
+
+    async def _search(self, context: Context, environment: Environment | None, costs: Costs) -> Decision:
+        width = self.best_of if self.best_of > 1 else _WIDTH
+
+        async def guide(here: Context) -> list[Offer]:
+            # A prediction costs no step, so with a world model twice as many are weighed as are kept.
+            count = min(width * (2 if self.world_model else 1), _MOST_CANDIDATES)
+            candidates, _ = await self._candidates(here, count, costs)
+            if len(candidates) == 1:
+                return offers_of(here, candidates, None, width)
+            candidates = await self._predicted(here, candidates, None, costs)
+            return offers_of(here, candidates, await rank(here, candidates) if rank else None, width)
+
+        if environment is None:
+            raise ForeclickError(_NEEDS_THE_PAGE)
+        rank = partial(self._rank, costs=costs) if self.ranker else None
+        planner = _PLANNERS.setdefault(environment, {}).setdefault(id(self), Planner(self.search))
+        return await planner.decide(context, environment, guide, rank)
+
+    async def _predicted(
+        self,
+        context: Context,
+        candidates: tuple[Candidate, ...],
+        environment: Environment | None,
+        costs: Costs,
+    ) -> tuple[Candidate, ...]:
+        if not (self.world_model or self.lookahead):
+            return candidates
+        with measure_cost(costs, "world"):
+            return tuple(await gather(self._with_prediction(context, e, environment) for e in candidates))
+
+    async def _rank(self, context: Context, candidates: Sequence[Candidate], costs: Costs) -> Ranking:
+        assert self.ranker
         with measure_cost(costs, "ranker"):
             ranking = await ask("ranker", self.ranker.rank, context, candidates)
         check_ranking(ranking, len(candidates))
-        return Decision(candidates, ranking.best, ranking, costs, note)
+        return ranking
 
-    async def _candidates(self, context: Context) -> tuple[tuple[Candidate, ...], str]:
+    async def _candidates(
+        self, context: Context, count: int, costs: Costs
+    ) -> tuple[tuple[Candidate, ...], str]:
         futile, tree = find_futile_moves(context), context.observation.parsed
-        proposed = await _CheckedProposer(self.proposer).propose(context, self.best_of + len(futile))
+        with measure_cost(costs, "policy"):
+            proposed = await _CheckedProposer(self.proposer).propose(context, count + len(futile))
         offered = drop_duplicates(proposed, tree)
         fresh = [each for each in offered if move_key(tree, each.action) not in futile]
         note = "It proposed what had already led nowhere from here." if fresh != offered else ""
         written = (text for each in proposed for text in (each.notes, each.thought))
-        return tuple(keep_notes((fresh or offered)[: self.best_of], written)), note
+        return tuple(keep_notes((fresh or offered)[:count], written)), note
 
     async def _with_prediction(
         self, context: Context, candidate: Candidate, environment: Environment | None
@@ -107,9 +153,7 @@ class Agent:
             check_type("world model", "predict", prediction, Prediction, "a Prediction")
             return replace(candidate, prediction=prediction)
         if environment is None:
-            raise ForeclickError(
-                "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
-            )
+            raise ForeclickError(_NEEDS_THE_PAGE)
         proposer = _CheckedProposer(self.proposer)
         real = await look_ahead(environment, context, candidate.action, proposer, self.lookahead)
         return replace(candidate, prediction=real)
@@ -125,10 +169,16 @@ def check_ranking(ranking: Ranking, count: int) -> None:
         raise Unscored("ranker", "it gave a score that is not a number.")
 
 
-def check_settings(best_of: int, has_ranker: bool, has_world_model: bool, lookahead: int) -> None:
+def check_settings(
+    best_of: int, has_ranker: bool, has_world_model: bool, lookahead: int, search: int = 0
+) -> None:
     """Raise unless an agent can be made of these parts."""
     if not 1 <= best_of <= _MOST_CANDIDATES or lookahead < 0:
         raise ForeclickError(f"--best-of must be from 1 to {_MOST_CANDIDATES}, and --lookahead at least 0.")
+    if search < 0 or (search and lookahead):
+        raise ForeclickError("--search must be at least 0, and takes the place of --lookahead.")
+    if search:
+        return
     if best_of == 1 and (has_ranker or has_world_model or lookahead):
         raise ForeclickError("With one candidate there is nothing to predict or rank. Add `--best-of 5`.")
     if best_of > 1 and not has_ranker:

@@ -13,7 +13,7 @@ from foreclick.core.types import Candidate, Context, Step
 from foreclick.safety.words import may_discard
 
 _STEPS_WITHOUT_NEW_STATE = 10
-_WORTH_REPEATING = ANSWERS | {"noop", "scroll", "scroll_at"}  # They need not change the tree.
+WORTH_REPEATING = ANSWERS | {"noop", "scroll", "scroll_at"}  # They need not change the tree.
 
 
 def drop_duplicates(candidates: Iterable[Candidate], tree: Tree) -> list[Candidate]:
@@ -31,7 +31,7 @@ def find_futile_moves(context: Context) -> dict[str, Step]:
     here, tries, futile = context.observation.parsed.key, Counter[str](), {}
     for step, following in pairwise((*context.since_revised, Step(0, context.observation, None))):
         tree, action = step.observation.parsed, step.action
-        if action is None or action.name in _WORTH_REPEATING or tree.key != here:
+        if action is None or action.name in WORTH_REPEATING or tree.key != here:
             continue
         if move := move_key(tree, action):
             tries[move] += 1

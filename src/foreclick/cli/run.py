@@ -43,7 +43,7 @@ def run(
     tasks: Tasks,
     policy: Annotated[
         str,
-        Option(help="llm, multimodal, a trained folder, reference, stale, idle, random or module:object."),
+        Option(help="llm, multimodal, a folder, reference, stale, guess, idle, random or module:object."),
     ] = "llm",
     best_of: Annotated[int, Option(min=1, help="Propose this many actions, and rank them.")] = 1,
     ranker: Annotated[
@@ -55,6 +55,9 @@ def run(
     ] = None,
     lookahead: Annotated[
         int, Option(min=0, metavar="DEPTH", help="Try each action in a fork, in place of a world model.")
+    ] = 0,
+    search: Annotated[
+        int, Option(min=0, metavar="STEPS", help="Search a tree in forks, for this many steps an episode.")
     ] = 0,
     vision: Annotated[bool, Option("--vision", help="Show the language model a screenshot too.")] = False,
     max_chars: Annotated[int, Option(help="Of page and past, in the policy's prompt.")] = 48_000,
@@ -93,12 +96,12 @@ def run(
     from foreclick.rollout.run import run
     from foreclick.rollout.setup import Setup
 
-    if label_with and best_of == 1:
+    if label_with and best_of == 1 and not search:
         raise ForeclickError("With one candidate there is nothing to label. Add `--best-of 5`.")
     report = run(
         tasks,
         store,
-        policy=Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars),
+        policy=Setup(policy, best_of, ranker, world_model, lookahead, vision, max_chars, search=search),
         strategy=strategy,
         twins=twins,
         label_with=label_with,

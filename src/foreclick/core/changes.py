@@ -21,6 +21,21 @@ _PHRASE_CHARS = 60
 _TITLE_CHARS = 90
 _DESCRIBED_CHARS = 160
 _AFTER_AN_ADDRESS = re.compile(r'[\s"].*')  # A reader takes an address to end at these marks.
+_NO_CHANGE = re.compile(
+    r"\bnothing (?:will )?(?:change|happen)|\bno (?:visible )?(?:change|effect)"
+    r"|\b(?:page|state) (?:is|remains?|stays) (?:unchanged|the same)|\bpage (?:does|will) not change",
+    re.IGNORECASE,
+)
+_SENTENCE = re.compile(r'(?:"[^"]*"|[^"])*?[.!?](?=\s|$)')
+
+
+def first_sentence(prediction: str) -> str:
+    return found[0] if (found := _SENTENCE.match(prediction)) else prediction
+
+
+def says_nothing_changes(prediction: str) -> bool:
+    """Return whether any model's prediction begins by saying that the page stays as it is."""
+    return bool(_NO_CHANGE.search(first_sentence(prediction)))
 
 
 def effect_of(before: Tree, after: Tree) -> Effect:

@@ -14,6 +14,7 @@ from foreclick.core.tree import Node, Tree, parse_tree
 
 SplitBy = Literal["state", "page", "site", "all"]
 Part = Literal["train", "validation", "test"]
+SearchStatus = Literal["pruned", "untried", "tried", "no effect", "repeat", "lost", "write", "end"]
 
 
 class OpenTab(NamedTuple):
@@ -289,6 +290,29 @@ class Cost(NamedTuple):
 
 
 @dataclass(frozen=True)
+class SearchNode:
+    """One action in the tree of a search.
+
+    Attributes:
+        parent: The position in the tree of the action before it, or None for a first action.
+        action, chance: The action in words, and the chance that it was given beside its siblings.
+        status: "pruned", "untried" or "tried", or why its branch ends: it had "no effect", led to a "repeat"
+            of another state, was "lost" because a replay went astray, would "write" to a live site, or is an
+            answer and so an "end".
+        prediction, outcome: What the world model expected, and what a fork showed.
+        is_chosen: Whether it is on the branch that the agent went on to follow.
+    """
+
+    parent: int | None
+    action: str
+    status: SearchStatus
+    chance: float
+    prediction: str = ""
+    outcome: str = ""
+    is_chosen: bool = False
+
+
+@dataclass(frozen=True)
 class Decision:
     """How an action was chosen.
 
@@ -299,6 +323,8 @@ class Decision:
         returns: Where each candidate was played out in a fork, how well that went: 0 for a failure, more for
             a shorter success, None if unscored.
         outcomes: What each candidate really changed there.
+        tree, fork_steps: If the agent searched at this step, every action that it weighed, each after its
+            parent, and how many steps it took in forks.
     """
 
     candidates: tuple[Candidate, ...]
@@ -308,6 +334,8 @@ class Decision:
     note: str = ""
     returns: tuple[float | None, ...] = ()
     outcomes: tuple[str, ...] = ()
+    tree: tuple[SearchNode, ...] = field(default=(), repr=False)
+    fork_steps: int = 0
 
     @property
     def taken(self) -> Candidate:

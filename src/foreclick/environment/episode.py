@@ -31,6 +31,7 @@ from foreclick.environment.policies import built_in_policy, crash_in, make_polic
 from foreclick.environment.record import EpisodeRecord, grade_of
 from foreclick.environment.settings import EpisodeSettings
 from foreclick.environment.sites import is_local
+from foreclick.environment.task_page import TaskPage
 from foreclick.environment.transcript import Transcript
 from foreclick.revisions import AtMilestones
 from foreclick.safety.consent import held_writes_error
@@ -362,8 +363,10 @@ async def play_to_end(episode: Episode, policy: Policy | type[Policy] | str) -> 
     """Play as `Episode.play` does, but raise the policy's crash as `Unscored`."""
     if isinstance(policy, str):
         policy = built_in_policy(policy, episode._given, episode._settings.arena, episode._settings.seed)
+    page = TaskPage(episode.page, lambda action, url: fill_placeholders(action, episode.task, url))
     try:
-        await loop.play(episode, make_policy(policy) if isinstance(policy, type) else policy)
+        player = make_policy(policy) if isinstance(policy, type) else policy
+        await loop.play(episode, player, page if isinstance(player, Agent) else episode.page)
     except Unscored:
         if not episode._transcript.can_skip_restating(episode.task):
             raise

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from foreclick.agents.linear.goals import Wording, find_wordings, read_goal
@@ -38,6 +38,10 @@ class Curriculum:
     @classmethod
     def of(cls, suite: Suite, only: Sequence[str], seed: int) -> "Curriculum":
         parts: dict[str, list[Task]] = {}
+        if (
+            suite.source == "arena"
+        ):  # Its other splits test foresight and stamina, and not what is learnt here.
+            suite = replace(suite, entries=[e for e in suite.entries if e.split not in ("foresight", "hard")])
         for task in _with_splits(suite.choose(None, only, None, seed)):
             parts.setdefault(task.split or TRAIN, []).append(task)
         train, validation = parts.pop(TRAIN, []), parts.pop(VALIDATION, [])

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
-from foreclick.agents.agent import Agent
-from foreclick.agents.linear.hunches import Hunches
 from foreclick.agents.train.recipes import PolicyRecipe
-from foreclick.core.checks import WholeTrajectory
+from foreclick.core.checks import NoSideEffects, WholeTrajectory
+from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import Unscored
 from foreclick.core.files import write_text
 from foreclick.core.tasks import Evidence, Grade, Task
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.graders.grade import Graders
+from foreclick.improvement.branches import TaskSearch
 from foreclick.improvement.episodes import EpisodeStore
-from foreclick.improvement.learners import Sampling, TrainedAgent
+from foreclick.improvement.learners import TrainedAgent
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
 from foreclick.rollout.load import NamedPolicy
@@ -32,7 +32,6 @@ class Exploration:
 
     episodes: EpisodeStore
     trained: TrainedAgent
-    hunches: Hunches
     recipe: PolicyRecipe
     cycle: int
     budget: int
@@ -51,20 +50,54 @@ class Exploration:
     def _try(self, tasks: Sequence[Task]) -> None:
         longest = self.recipe.max_steps
         left = [task.model_copy(update={"max_steps": min(task.max_steps, longest)}) for task in tasks]
-        for number in range(self.recipe.tries):
-            seed, waiting = self.cycle * _SEEDS_OF_A_CYCLE + number, list(left)
-            policy = self._policy(number, seed)
-            while waiting and (room := (self.budget - sum(each.steps for each in self.tries)) // longest) > 0:
-                self.tries += self.episodes.run(policy, waiting[:room], seed)
-                waiting = waiting[room:]
-            accepted = {each.task.id for each in self.tries if each.has_passed}
-            left = [task for task in left if task.id not in accepted]
+        (self._search if self.recipe.search else self._sample)(left)
 
-    def _policy(self, number: int, seed: int) -> NamedPolicy:
-        if number < max(self.recipe.tries - self.recipe.hunch_tries, 1):
-            return self.trained.policy(f"cycle {self.cycle}", seed)
-        agent = Agent(Sampling(self.hunches, self.recipe.temperature, seed))
-        return NamedPolicy(f"cycle {self.cycle}, by hunches", lambda task, arena: agent)
+    def _sample(self, left: list[Task]) -> None:
+        for number in range(self.recipe.tries):
+            seed = self.cycle * _SEEDS_OF_A_CYCLE + number
+            played = self._play(self.trained.policy(f"cycle {self.cycle}", seed), left, seed)
+            left = [each.task for each in played if not each.has_passed]
+
+    def _search(self, tasks: list[Task]) -> None:
+        """Search one task of each template at a time, since what it teaches makes the others easy."""
+        waiting: dict[str, list[Task]] = {}
+        for task in tasks:
+            waiting.setdefault(task.template or task.id, []).append(task)
+        searches = {task.id: TaskSearch(self.trained, self._unmet(task)) for task in tasks}
+        policy = NamedPolicy(f"cycle {self.cycle}", lambda task, arena: searches[task.id].next_branch())
+        for number in range(_SEEDS_OF_A_CYCLE):
+            first = [each[0] for each in waiting.values() if each]
+            if not (played := self._play(policy, first, self.cycle * _SEEDS_OF_A_CYCLE + number)):
+                return
+            for each in played:
+                if not self._goes_on(searches[each.task.id], each):
+                    waiting[each.task.template or each.task.id].pop(0)
+                    del searches[each.task.id]
+
+    def _goes_on(self, search: TaskSearch, branch: GradedEpisode) -> bool:
+        """Learn from a branch. A write to a live site ends the search, since nothing can take it back."""
+        grade, tries = branch.outcome.grade, sum(each.task.id == branch.task.id for each in self.tries)
+        has_written = branch.outcome.writes and self.episodes.consent.writes_to_live_site(branch.task)
+        if not isinstance(grade, Grade) or grade.passed or has_written or tries >= self.recipe.tries:
+            return False
+        run_sync(search.learn(self.episodes.store.trajectory(branch.episode), grade))
+        return not search.is_exhausted
+
+    def _unmet(self, task: Task) -> int:
+        """A judge gives one verdict, and so no credit for a part."""
+        needed = sum(not isinstance(each, NoSideEffects) for each in task.checks)
+        return needed if self.recipe.feedback == "checks" else 1
+
+    def _play(self, policy: NamedPolicy, tasks: list[Task], seed: int) -> list[GradedEpisode]:
+        """Play as many of the tasks as the budget surely allows."""
+        played: list[GradedEpisode] = []
+        while len(played) < len(tasks):
+            spent = sum(each.steps for each in (*self.tries, *played))
+            if (room := (self.budget - spent) // self.recipe.max_steps) <= 0:
+                break
+            played += self.episodes.run(policy, tasks[len(played) :][:room], seed)
+        self.tries += played
+        return played
 
 
 class Feedback(Graders):

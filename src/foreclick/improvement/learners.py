@@ -11,7 +11,7 @@ from random import Random
 from foreclick.agents.agent import Agent
 from foreclick.agents.linear import PolicyCard, load_policy, save_policy
 from foreclick.agents.llm.conversation import is_tuned_policy, load_tuned_policy
-from foreclick.agents.train import fit_goal_reader, fit_policy, read_examples
+from foreclick.agents.train import fit_goal_reader, fit_policy, read_examples, read_failure, with_transfer
 from foreclick.agents.train.recipes import SMALL, PolicyRecipe
 from foreclick.core.errors import require_extra
 from foreclick.core.phrases import counted
@@ -24,7 +24,7 @@ from foreclick.taskgen.explored import EXPLORER
 
 log = logging.getLogger(__name__)
 
-_DRAWN_FROM = 24
+_DRAWN_FROM, _MOST_FAILURES = 24, 600
 _TINY = 1e-30
 
 
@@ -35,14 +35,25 @@ def train_agent(
     recipe: PolicyRecipe,
     start: Path | None,
     goals: Sequence[str],
+    failures: Sequence[int] = (),
 ) -> None:
-    """Train on `episodes`, from the agent in `start` if any. `goals` show the small policy what varies."""
+    """Train on `episodes`, from the agent in `start` if any.
+
+    The small policy also learns from `goals` what varies in one, and from `failures` how not to end.
+    """
     if is_tuned_policy(out) or (out / PolicyCard.FILE_NAME).is_file():
         return
     log.info("Training on %s", counted(len(episodes), "episode"))
     shown = {each: store.trajectory(each) for each in episodes}
     if recipe.model == SMALL:
-        _train_small(shown, out, recipe.seed, start, goals)
+        _train_small(
+            shown,
+            [store.trajectory(each) for each in failures[-_MOST_FAILURES:]],
+            out,
+            recipe.seed,
+            start,
+            goals,
+        )
         return
     with require_extra("train", f"Training {recipe.model}"):
         from foreclick.agents.train.sft import tune_policy
@@ -50,14 +61,21 @@ def train_agent(
 
 
 def _train_small(
-    shown: Mapping[int, Trajectory], out: Path, seed: int, start: Path | None, goals: Sequence[str]
+    shown: Mapping[int, Trajectory],
+    failed: Sequence[Trajectory],
+    out: Path,
+    seed: int,
+    start: Path | None,
+    goals: Sequence[str],
 ) -> None:
     earlier = load_policy(start) if start else None
     # An explored task's wording is ours and no user's. Left unknown, it teaches what holds for any wording.
     worded = [each for each in shown.values() if not each.name.startswith(EXPLORER)]
     reader = fit_goal_reader(worded, earlier.reader.wordings if earlier else (), goals)
     lessons = [read_examples(each, reader) for each in progress(shown.values(), "Reading episodes")]
-    save_policy(fit_policy(reader, lessons, seed, earlier), out, seed, None)
+    lessons += [read_failure(each, reader) for each in progress(failed, "Reading failures")]
+    policy = fit_policy(reader, lessons, seed, earlier)
+    save_policy(with_transfer(policy, list(shown.values()), failed, seed), out, seed, None)
 
 
 class TrainedAgent:
@@ -69,6 +87,9 @@ class TrainedAgent:
 
     def policy(self, name: str, seed: int = 0) -> NamedPolicy:
         return NamedPolicy(name, lambda task, arena: self._agent(seed))
+
+    async def propose(self, context: Context, count: int) -> Sequence[Candidate]:
+        return await self._proposer().propose(context, count)
 
     def _load(self) -> Proposer:
         if is_tuned_policy(self._folder):

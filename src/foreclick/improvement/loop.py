@@ -14,8 +14,6 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from foreclick.agents.linear.goals import find_wordings
-from foreclick.agents.linear.hunches import Hunches
 from foreclick.agents.train.recipes import PolicyRecipe
 from foreclick.core.checks import Record
 from foreclick.core.errors import ForeclickError
@@ -84,16 +82,19 @@ def claim_folder(path: Path, settings: Mapping[str, object]) -> Iterator[Improve
         begun, now = (
             each | {"teacher": str(each.get("teacher")).partition(" #")[0]} for each in (begun, now)
         )
+    if "search" not in begun:  # Its finished cycles stand, and later ones explore as the recipe now does.
+        now = {key: value for key, value in now.items() if key not in ("search", "tries")}
     refuse_other_settings(path, begun, now)
     with locked(path):
         yield folder
 
 
 class _Gathered(Record):
-    """Episodes by their ids in the store. Those in `lessons` are trained on."""
+    """Episodes by their ids in the store. Those in `lessons` are imitated, and those that `failed` warn."""
 
     lessons: tuple[int, ...]
     finished: tuple[int, ...] = ()
+    failed: tuple[int, ...] = ()
     sampled: SamplingStats
     judge: JudgeQuality | None = None
 
@@ -140,10 +141,7 @@ class Loop:
         trained = TrainedAgent(self.folder.agent(self.kept), self.recipe.temperature)
         episodes = replace(self.experience, graders=feedback)
         budget = self.recipe.steps_per_cycle - found.steps
-        hunches = Hunches(find_wordings(self._goals()))
-        tries = Exploration(episodes, trained, hunches, self.recipe, number, budget).run(
-            found.tasks, found.spare
-        )
+        tries = Exploration(episodes, trained, self.recipe, number, budget).run(found.tasks, found.spare)
         finished = [each for each in tries if each.outcome.has_answered]
         return _Gathered(
             lessons=(
@@ -151,6 +149,7 @@ class Loop:
                 *(each.episode for each in finished if each.has_passed),
             ),
             finished=tuple(each.episode for each in finished),
+            failed=tuple(each.episode for each in finished if each.is_scored and not each.has_passed),
             sampled=summarise_sampling(tries),
             judge=feedback.quality(),
         )
@@ -165,9 +164,9 @@ class Loop:
 
     def _train_and_measure(self, number: int) -> Cycle:
         start, lessons = self.folder.agent(0) if number else None, self._lessons()
-        train_agent(
-            self.experience.store, lessons, self.folder.agent(number), self.recipe, start, self._goals()
-        )
+        failures = sorted({e for each in self.gathered for e in each.failed})
+        store, out = self.experience.store, self.folder.agent(number)
+        train_agent(store, lessons, out, self.recipe, start, self._goals(), failures)
         proving = [*self.curriculum.validation, *self._tasks_of(self._withheld())]
         validation, before = (_success(self._evaluate(f"cycle-{e}", proving)) for e in (number, self.kept))
         is_kept = (validation or 0) >= (before or 0)

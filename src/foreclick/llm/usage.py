@@ -88,18 +88,19 @@ def usage_of(model: Model) -> Usage | None:
 
 @contextmanager
 def measure_cost(costs: Costs, role: str) -> Iterator[None]:
-    """Put into `costs[role]` the time of the block, and the replies of this task and those that it starts."""
+    """Add to `costs[role]` the time of the block, and the replies of this task and those that it starts."""
     replies: list[Reply] = []
     token, start = _REPLIES.set(replies), perf_counter()
     try:
         yield
     finally:
         _REPLIES.reset(token)
+    spent = costs.get(role, Cost())
     costs[role] = Cost(
-        sum(each.prompt_tokens for each in replies),
-        sum(each.completion_tokens for each in replies),
-        sum(each.dollars for each in replies),
-        round(perf_counter() - start, 4),
+        spent.prompt_tokens + sum(each.prompt_tokens for each in replies),
+        spent.completion_tokens + sum(each.completion_tokens for each in replies),
+        spent.dollars + sum(each.dollars for each in replies),
+        round(spent.seconds + perf_counter() - start, 4),
     )
 
 

@@ -114,6 +114,7 @@ def _name_of(policy: object) -> str:
     if isinstance(policy, Agent):
         parts = (policy.proposer, policy.ranker, policy.world_model)
         settings = [f"best of {policy.best_of}", *[f"lookahead {policy.lookahead}"] * bool(policy.lookahead)]
+        settings += [f"search {policy.search}"] * bool(policy.search)
         return ", ".join(
             (*(_name_of(each) for each in parts if each), *settings, *["vision"] * policy.vision)
         )

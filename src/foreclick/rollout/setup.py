@@ -32,6 +32,7 @@ class Setup:
         vision: Whether the policy is shown a screenshot.
         max_chars: The most characters of a page in one prompt.
         model, base_url: The language model, and its endpoint.
+        search: The most steps in forks that a tree search may take in an episode. With 0 it does not search.
     """
 
     policy: str | Path = LLM
@@ -43,6 +44,7 @@ class Setup:
     max_chars: int = DEFAULT_CHARS
     model: str | None = None
     base_url: str | None = None
+    search: int = 0
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -54,8 +56,8 @@ class Setup:
             roles: The language models of the command.
             proposer: One that takes the place of `policy`.
         """
-        ranker = self.ranker or (LLM if self.policy == LLM and self.best_of > 1 else None)
-        check_settings(self.best_of, bool(ranker), bool(self.world_model), self.lookahead)
+        ranker = self.ranker or (LLM if self.policy == LLM and (self.best_of > 1 or self.search) else None)
+        check_settings(self.best_of, bool(ranker), bool(self.world_model), self.lookahead, self.search)
         if self.max_chars < LEAST_CHARS:
             raise ForeclickError(
                 f"--max-chars must be at least {LEAST_CHARS:,}, to hold a few lines of a page."
@@ -67,7 +69,7 @@ class Setup:
         if self.world_model or self.lookahead:
             check_reads_predictions(opened)
         world_model = open_world_model(self.world_model, roles) if self.world_model else None
-        return Agent(proposer, self.best_of, opened, world_model, self.lookahead, self.vision)
+        return Agent(proposer, self.best_of, opened, world_model, self.lookahead, self.vision, self.search)
 
     def name(self, roles: Roles, code: str = "") -> str:
         """Return its flags and a digest of what they point to, so that a retrained agent does not resume.
@@ -81,6 +83,7 @@ class Setup:
             "ranker": self.ranker,
             "world-model": self.world_model,
             "lookahead": self.lookahead,
+            "search": self.search,
             "max-chars": self.max_chars != DEFAULT_CHARS and self.max_chars,
         }
         given = [f"--{flag} {value}" for flag, value in flags.items() if value] + ["--vision"] * self.vision

@@ -11,7 +11,7 @@ from typing import Any
 
 from foreclick.core.data_changes import Changes, changes_from_json, changes_to_json
 from foreclick.core.grammar import recorded_action
-from foreclick.core.types import Candidate, Cost, Decision, Prediction, Ranking
+from foreclick.core.types import Candidate, Cost, Decision, Prediction, Ranking, SearchNode
 
 VERSION = 4
 FILE_NAME = "store.sqlite"
@@ -170,6 +170,8 @@ def unpack_decision(blob: bytes) -> Decision:
         record["note"],
         tuple(record["returns"]),
         tuple(record["outcomes"]),
+        tuple(SearchNode(**node) for node in record.get("tree", ())),
+        record.get("fork_steps", 0),
     )
 
 

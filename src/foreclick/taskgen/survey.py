@@ -9,7 +9,7 @@ from itertools import chain, groupby, pairwise, zip_longest
 from random import Random
 
 from foreclick.agents.linear.pages import layout_of, outline, url_outline
-from foreclick.agents.linear.progress import SEARCHING, is_a_search
+from foreclick.agents.linear.transfer.progress import SEARCHING, is_a_search
 from foreclick.core.actions import Action
 from foreclick.core.elements import for_another_visit, with_other_ids
 from foreclick.core.grammar import make_action

@@ -46,7 +46,7 @@ class Chooser:
     def chances(self, choice: Choice) -> NDArray[np.float64]:
         distinct, spread = np.unique(choice.traits, return_inverse=True)
         worth = self.weights[_slots(distinct, choice.situation)].sum(axis=1) * _KEPT
-        return _softmax(np.bincount(choice.owners, worth[spread]))
+        return softmax(np.bincount(choice.owners, worth[spread]))
 
     @classmethod
     def fit(cls, examples: Sequence[ChoiceExample], seed: int, start: Self | None = None) -> Self:
@@ -63,8 +63,8 @@ class Chooser:
                     kept &= ~choice.particular
                 slots = _slots(distinct, choice.situation[kept])
                 scores = np.bincount(choice.owners, weights[slots].sum(axis=1)[spread])
-                errors = -_softmax(scores)
-                errors[right] += _softmax(scores[right])
+                errors = -softmax(scores)
+                errors[right] += softmax(scores[right])
                 pulls = np.bincount(spread, errors[choice.owners])
                 felt = np.abs(pulls) > _NEGLIGIBLE
                 weights[slots[felt]] += rate * pulls[felt, None]
@@ -80,7 +80,7 @@ def _slots(traits: Hashes, situation: Hashes) -> Hashes:
     return slots.astype(np.uint32, copy=False)
 
 
-def _softmax(scores: NDArray[np.number]) -> NDArray[np.float64]:
+def softmax(scores: NDArray[np.number]) -> NDArray[np.float64]:
     odds = np.exp(scores - scores.max(), dtype=np.float64)
     chances: NDArray[np.float64] = odds / odds.sum()
     return chances

@@ -1,13 +1,16 @@
 """Every verb and element that could come next. What is typed or answered is chosen afterwards."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from foreclick.agents.linear.pages import outline, quantity, url_outline
 from foreclick.agents.linear.scene import Scene
-from foreclick.core.actions import Action
+from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.grammar import make_action
+from foreclick.core.text import words
 from foreclick.core.tree import FIELD_ROLES, Node
 
 FILL, SUBMIT, ANSWER, GIVE_UP = "fill", "submit", "answer", "give up"
@@ -15,6 +18,7 @@ _CLICKED = frozenset({"button", "checkbox", "combobox", "link", "menuitem", "rad
 _TYPED_INTO = FIELD_ROLES | {"Date", "DateTime", "InputTime"}
 _OPTIONS_BESIDE_THE_GOAL = 12
 _MOST_NEW_LINES = 30
+_AMOUNT = re.compile(r"[#€$£]?(\d+(?:\.\d+)?)(?: ?[a-z%]{1,3})?")
 
 
 class Move(NamedTuple):
@@ -56,6 +60,20 @@ def is_move(move: Move, action: Action, scene: Scene) -> bool:
     return on_target and move.action(scene, action.text) == action
 
 
+def is_equivalent(action: Action, shown: Action) -> bool:
+    """Whether an action does what a demonstration did. An answer may differ in order, case and unit."""
+    if "report_infeasible" in (action.name, shown.name):
+        return action.name == shown.name
+    if action.name in ANSWERS and shown.name in ANSWERS:
+        return _gist(action.text) == _gist(shown.text)
+    return action == shown
+
+
+def _gist(answer: str) -> float | list[str]:
+    amount = _AMOUNT.fullmatch(answer)
+    return float(amount[1]) if amount else sorted(words(answer))
+
+
 class Moves:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._tree, self._layout = scene, scene.tree, scene.layout
@@ -68,6 +86,12 @@ class Moves:
         self._tried = Counter((node.role, node.name, node.url) for node in targets if node)
 
     def __iter__(self) -> Iterator[tuple[Move, list[str]]]:
+        """Each move with its traits."""
+        for line, moves in groupby(self.bare(), lambda move: move.line):
+            traits = self.traits(line) if line else []
+            yield from ((move, self._traits_of(move, traits)) for move in moves)
+
+    def bare(self) -> Iterator[Move]:
         lists: range = range(0)
         for line, node in enumerate(self._tree.nodes):
             if not line or not self._tree.ids[line] or line in lists or "disabled" in node.states:
@@ -79,16 +103,26 @@ class Moves:
                 yield from self._on_element(line, node)
         yield from self._without_element()
 
-    def _on_element(self, line: int, node: Node) -> Iterator[tuple[Move, list[str]]]:
+    def _on_element(self, line: int, node: Node) -> Iterator[Move]:
         flags = dict(node.properties)
-        verbs = [FILL, SUBMIT] if node.role in _TYPED_INTO and flags.get("readonly") != "true" else []
+        if node.role in _TYPED_INTO and flags.get("readonly") != "true":
+            yield from (Move(FILL, line), Move(SUBMIT, line))
         if node.role in _CLICKED or node.role == "option" or "clickable" in flags:
-            verbs.append("click")
-        traits = self.traits(line) if verbs else []
-        for verb in verbs:
-            # Filling and submitting share what says that a field is the right one.
-            shared = [f"type {each}" for each in traits] if verb != "click" else traits[3:]
-            yield Move(verb, line), [*(f"{verb} {each}" for each in traits[:3]), *shared]
+            yield Move("click", line)
+
+    def _traits_of(self, move: Move, traits: list[str]) -> list[str]:
+        """`traits` are those of its element."""
+        if not move.line:
+            return self._traits_without_element(move)
+        if move.verb == "select":
+            scene, name = self._scene, self._tree.nodes[move.detail].name
+            title = scene.blanked(self._tree.nodes[move.line].name) or self._layout.labels[move.line]
+            own = [f"said {scene.overlap(name)}", scene.blanked(name), *scene.about(name)]
+            shared = [f"select {each}" for each in traits[:10]]
+            return [*shared, *(f"option {each}" for each in own), *(f"{title} {each}" for each in own)]
+        # Filling and submitting share what says that a field is the right one.
+        shared = [f"type {each}" for each in traits] if move.verb != "click" else traits[3:]
+        return [*(f"{move.verb} {each}" for each in traits[:3]), *shared]
 
     def traits(self, line: int) -> list[str]:
         """The first three say what it is."""
@@ -119,33 +153,35 @@ class Moves:
     def _options(self, line: int) -> list[int]:
         return [each for each in self._tree.descendants(line) if self._tree.nodes[each].role == "option"]
 
-    def _selections(self, line: int, options: list[int]) -> Iterator[tuple[Move, list[str]]]:
+    def _selections(self, line: int, options: list[int]) -> Iterator[Move]:
         scene, nodes = self._scene, self._tree.nodes
-        shared = [f"select {each}" for each in self.traits(line)[:10]]
-        title = scene.blanked(nodes[line].name) or self._layout.labels[line]
         for position, option in enumerate(options):
             name = nodes[option].name
-            said = scene.overlap(name)
-            is_likely = said in ("all", "3") or scene.relations(name) or position < _OPTIONS_BESIDE_THE_GOAL
-            if name and is_likely and "selected" not in nodes[option].states:
-                own = [f"said {said}", scene.blanked(name), *scene.about(name)]
-                traits = [*shared, *(f"option {each}" for each in own), *(f"{title} {each}" for each in own)]
-                yield Move("select", line, option), traits
+            is_said = scene.overlap(name) in ("all", "3") or scene.relations(name)
+            if (
+                name
+                and (is_said or position < _OPTIONS_BESIDE_THE_GOAL)
+                and "selected" not in nodes[option].states
+            ):
+                yield Move("select", line, option)
 
-    def _without_element(self) -> Iterator[tuple[Move, list[str]]]:
-        scene = self._scene
-        # Whether to end hangs on what the page has just said, such as "No results".
+    def _without_element(self) -> Iterator[Move]:
+        yield from map(Move, ("stop", ANSWER, GIVE_UP, *["back"] * bool(self._scene.context.past)))
+        yield from (Move("tab", detail=index) for index in self._other_tabs())
+
+    def _traits_without_element(self, move: Move) -> list[str]:
+        scene, verb = self._scene, move.verb
+        if verb in ("back", "tab"):
+            return (
+                ["back", "back 1", "back 2"] if verb == "back" else ["tab", f"tab {move.detail}", "tab again"]
+            )
+        title = scene.about(self._tree.title)
+        if verb != GIVE_UP:
+            return [f"{verb} {each}" for each in ("", "1", "2", "3", *title)]
+        # Whether to give up hangs on what the page has just said, such as "No results".
         new = (node for node in self._tree.nodes if node not in self._known and not node.url)
         said = [name for node in new if node.role != "option" and (name := scene.blanked(node.name))]
-        title = scene.about(self._tree.title)
-        signs = ["", *list(dict.fromkeys(said))[:_MOST_NEW_LINES], *title]
-        for verb in ("stop", ANSWER):
-            yield Move(verb), [f"{verb} {each}" for each in ("", "1", "2", "3", *title)]
-        yield Move(GIVE_UP), [f"{GIVE_UP} {each}" for each in signs]
-        if scene.context.past:
-            yield Move("back"), ["back", "back 1", "back 2"]
-        for index in self._other_tabs():
-            yield Move("tab", detail=index), ["tab", f"tab {index}", "tab again"]
+        return [f"{GIVE_UP} {each}" for each in ("", *list(dict.fromkeys(said))[:_MOST_NEW_LINES], *title)]
 
     def _other_tabs(self) -> list[int]:
         """A stored step does not list its tabs, so the second is always on offer there."""

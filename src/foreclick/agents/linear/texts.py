@@ -9,6 +9,7 @@ from foreclick.agents.linear.goals import Goal
 from foreclick.agents.linear.moves import extremes, place_in, surroundings
 from foreclick.agents.linear.pages import NUMBER, layout_of, outline, url_outline
 from foreclick.agents.linear.scene import Scene
+from foreclick.core.cache import LINES, cached
 from foreclick.core.types import Context
 
 Option = tuple[str, list[str]]
@@ -32,7 +33,7 @@ def offer_inputs(scene: Scene, line: int, recipes: Sequence[str]) -> Iterator[Op
     row = scene.in_records.get(scene.layout.records[line], set())
     for text, at, form in _from_the_goal(scene.goal):
         value, standing = scene.goal.values[at], scene.standing(at)
-        own = [form, standing, *scene.names_of(at), f"before {value.after}", _look(text)]
+        own = [form, standing, *scene.names_of(at), f"before {value.after}", look_of(text)]
         own += [f"{form} #{value.place}", f"row {[each - at for each in sorted(row)]}"]
         named = f"named {bool(value.before) and value.before[:4] in field}"
         yield text, [named, *own, *(f"{field} {each}" for each in own)]
@@ -51,18 +52,26 @@ def offer_answers(scene: Scene, recipes: Sequence[str]) -> Iterator[Option]:
         yield text, [f"recipe {recipe}"]
 
 
+@cached(LINES)
+def spellings(value: str) -> tuple[tuple[str, str], ...]:
+    """Return the texts that a value may be typed as, each with the name of its form."""
+    found = [(value, "whole")]
+    if 1 < len(parts := value.split()) < _MOST_WORDS_TO_SPLIT:
+        found += [
+            (parts[0], "first word"),
+            (parts[-1], "last word"),
+            (" ".join(parts[:-1]), "all but the last"),
+        ]
+    if (numbers := re.findall(r"\d+(?:\.\d+)?", value)) and numbers[0] != value:
+        found.append((numbers[0], "number"))
+    for spelling in ("%d %B %Y", "%B %d, %Y"):
+        with suppress(ValueError):
+            found.append((datetime.strptime(value, spelling).date().isoformat(), "date"))
+    return tuple(found)
+
+
 def _from_the_goal(goal: Goal) -> Iterator[tuple[str, int, str]]:
-    for at, value in enumerate(goal.values):
-        yield value.text, at, "whole"
-        if 1 < len(parts := value.text.split()) < _MOST_WORDS_TO_SPLIT:
-            yield parts[0], at, "first word"
-            yield parts[-1], at, "last word"
-            yield " ".join(parts[:-1]), at, "all but the last"
-        if (numbers := re.findall(r"\d+(?:\.\d+)?", value.text)) and numbers[0] != value.text:
-            yield numbers[0], at, "number"
-        for spelling in ("%d %B %Y", "%B %d, %Y"):
-            with suppress(ValueError):
-                yield datetime.strptime(value.text, spelling).date().isoformat(), at, "date"
+    return ((text, at, form) for at, value in enumerate(goal.values) for text, form in spellings(value.text))
 
 
 def _fill_recipes(goal: Goal, recipes: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -72,7 +81,7 @@ def _fill_recipes(goal: Goal, recipes: Sequence[str]) -> Iterator[tuple[str, str
             yield _BLANK.sub(lambda blank: values[blank[1]], recipe), recipe
 
 
-def _look(text: str) -> str:
+def look_of(text: str) -> str:
     """Its classes of characters, such as "Aa Aa" or "a@a.a"."""
     classes = (
         "0" if char.isdigit() else "A" if char.isupper() else "a" if char.isalpha() else char for char in text
@@ -109,8 +118,8 @@ def _pieces(scene: Scene) -> Iterator[Option]:
                 f"{form} label {label}",
                 f"{form} {part} {place_in(layout.series[line], line)}",
                 f"{form} {part} {[scene.tree.nodes[each].role for each in layout.holders[line][:2]]}",
-                f"{form} {_look(piece)}",
-                f"{form} {part} {label} {_look(piece)}",
+                f"{form} {look_of(piece)}",
+                f"{form} {part} {label} {look_of(piece)}",
             ]
             yield piece, [*where, *shared, f"repeats {scene.overlap(piece)}"]
 

@@ -1,20 +1,19 @@
 """`train policy`: from a store's successes to a folder that holds a small policy."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from foreclick.agents.linear import GoalReader, PolicyCard, SmallPolicy, recipe_key, save_policy
 from foreclick.agents.linear.chooser import ChoiceExample, Chooser
 from foreclick.agents.linear.goals import Wording, find_wordings, read_goal
-from foreclick.agents.linear.moves import is_move
+from foreclick.agents.linear.moves import is_equivalent, is_move
 from foreclick.agents.linear.texts import make_recipe
-from foreclick.core.actions import ANSWERS, Action
+from foreclick.agents.train.transfer import fit_transfer
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
-from foreclick.core.text import digest, words
+from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.datasets.privacy import Privacy
 from foreclick.datasets.splits import goal_key, reserved_goals
@@ -23,7 +22,6 @@ from foreclick.store import StoreFolder
 _MOST_STEPS = 20_000  # What the weights have room for. Each takes about 25 kB while training.
 _GOALS_FOR_A_RECIPE = 2
 _WRITING = ("fill", "stop", "send_msg_to_user")
-_AMOUNT = re.compile(r"[#€$£]?(\d+(?:\.\d+)?)(?: ?[a-z%]{1,3})?")
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,9 @@ def train_policy(
         shown = choose_demonstrations(source, per_template, seed)
     reader = fit_goal_reader(shown)
     examples = [read_examples(each, reader) for each in progress(shown, "Reading demonstrations")]
-    save_policy(fit_policy(reader, examples, seed), Path(out), seed, per_template)
+    save_policy(
+        with_transfer(fit_policy(reader, examples, seed), shown, (), seed), Path(out), seed, per_template
+    )
     steps = sum(bool(step.action) for each in shown for step in each.steps)
     missed = sum(each.out_of_reach for each in examples)
     return PolicyReport(str(out), len(shown), steps, missed, len(reader.wordings))
@@ -132,10 +132,21 @@ def fit_goal_reader(
     return reader
 
 
-def read_examples(demonstration: Trajectory, reader: GoalReader) -> PolicyExamples:
+def read_failure(episode: Trajectory, reader: GoalReader) -> PolicyExamples:
+    """Anything else would have been better than how it ended. Of a wrong answer, only the text was wrong."""
+    last = read_examples(episode, reader, first=len(episode.steps) - 1)
+
+    def others(examples: list[ChoiceExample]) -> list[ChoiceExample]:
+        rest = ((choice, sorted(set(choice.owners.tolist()) - set(wrong))) for choice, wrong in examples)
+        return [ChoiceExample(choice, right) for choice, right in rest if right]
+
+    return PolicyExamples([] if last.texts or last.out_of_reach else others(last.moves), others(last.texts))
+
+
+def read_examples(demonstration: Trajectory, reader: GoalReader, first: int = 0) -> PolicyExamples:
     examples = PolicyExamples()
     for position, step in enumerate(demonstration.steps):
-        if step.action is None:
+        if step.action is None or position < first:
             continue
         scene = reader.scene(demonstration.context(position))
         moves, choice = reader.moves(scene)
@@ -163,15 +174,10 @@ def fit_policy(
     return SmallPolicy(reader, moves, texts)
 
 
-def is_equivalent(action: Action, shown: Action) -> bool:
-    """Whether an action does what a demonstration did. An answer may differ in order, case and unit."""
-    if "report_infeasible" in (action.name, shown.name):
-        return action.name == shown.name
-    if action.name in ANSWERS and shown.name in ANSWERS:
-        return _gist(action.text) == _gist(shown.text)
-    return action == shown
-
-
-def _gist(answer: str) -> float | list[str]:
-    amount = _AMOUNT.fullmatch(answer)
-    return float(amount[1]) if amount else sorted(words(answer))
+def with_transfer(
+    policy: SmallPolicy, passed: Sequence[Trajectory], failed: Sequence[Trajectory], seed: int
+) -> SmallPolicy:
+    """Add the part that carries over, and count the lessons that say how far the rest can be trusted."""
+    goals = (goal for each in passed for goal in {each.goal, *(turn.goal for turn in each.turns)})
+    lessons = Counter(kind for goal in goals if (kind := policy.reader.goal(goal).kind) is not None)
+    return replace(policy, transfer=fit_transfer(passed, failed, policy.reader, seed), lessons=lessons)

@@ -18,7 +18,7 @@ class PolicyRecipe(BaseRecipe):
     sft: Stage  # With no steps, one pass over the data.
     temperature: float = Field(gt=0)
     tries: int = Field(ge=1)
-    hunch_tries: int = Field(ge=0)
+    search: bool
     tasks_per_site: int = Field(ge=0)
     written_tasks: int = Field(ge=0)
     walked_tasks: int = Field(ge=0)
@@ -47,7 +47,7 @@ OPENWEBVOYAGER = PolicyRecipe(
     tries=5,
     written_tasks=10,
     feedback="judge",
-    hunch_tries=0,
+    search=False,
     tasks_per_site=0,
     walked_tasks=0,
     hard_below=0.4,  # Ours, as are all that follow.
@@ -108,8 +108,8 @@ SMALL_POLICY = _but(
     model=SMALL,
     tasks_per_site=150,
     walked_tasks=80,
-    tries=5,
-    hunch_tries=4,
+    tries=25,
+    search=True,
     max_steps=15,
     steps_per_cycle=5000,
 )

@@ -13,6 +13,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from foreclick.core.changes import first_sentence, says_nothing_changes
 from foreclick.core.types import Candidate, Context
 from foreclick.rankers.linear.stems import DescribedAction, Situation, Stems, describe_action, stems
 
@@ -24,13 +25,7 @@ _LEAST_PRIOR = 1e-6
 _MOST_CHARS = 2000
 _MOST_WORDS = 40  # On either side of a cross.
 _MIXER = np.uint32(0x9E3779B1)
-_NO_CHANGE = re.compile(
-    r"\bnothing (?:will )?(?:change|happen)|\bno (?:visible )?(?:change|effect)"
-    r"|\b(?:page|state) (?:is|remains?|stays) (?:unchanged|the same)|\bpage (?:does|will) not change",
-    re.IGNORECASE,
-)
 _FAILURE = re.compile(r"\b(?:error|fails?|failed|not found|404|invalid|no results|required)\b", re.IGNORECASE)
-_SENTENCE = re.compile(r'(?:"[^"]*"|[^"])*?[.!?](?=\s|$)')
 
 
 class Features(NamedTuple):
@@ -98,9 +93,9 @@ def _about_state(
 ) -> None:
     """The first sentence tends to say where the action leads, and the rest what is there."""
     prediction = prediction[:_MOST_CHARS]
-    end = found.end() if (found := _SENTENCE.match(prediction)) else len(prediction)
+    end = len(first_sentence(prediction))
     lead, rest, last = stems(prediction[:end]), stems(prediction[end:]), situation.last
-    idle = bool(_NO_CHANGE.search(prediction[:end]))
+    idle = says_nothing_changes(prediction)
     effects = ["nothing changes" if idle else "something changes", f"starts {lead[:1]}"]
     effects += ["failure"] * bool(_FAILURE.search(prediction))
     row.cross("effect", effects, ("any", action.verb, action.kind, f"after {last.verb}"), _FIRM)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foreclick.agents.linear import PolicyCard, SmallPolicy, load_policy
+from foreclick.agents.linear.moves import is_equivalent
 from foreclick.agents.loops import drop_duplicates
 from foreclick.agents.train import (
     choose_demonstrations,
     fit_goal_reader,
     fit_policy,
-    is_equivalent,
     read_examples,
 )
 from foreclick.core.errors import ForeclickError, Unscored

@@ -1,13 +1,10 @@
-"""Hunches and task patterns, on a small site that neither was written for."""
+"""Task patterns, on a small site that they were not written for."""
 
 import asyncio
 from random import Random
 from types import SimpleNamespace
 
-import pytest
-
 from foreclick import Context, Observation, parse_action
-from foreclick.agents.linear.hunches import Hunches
 from foreclick.core.types import Step
 from foreclick.taskgen.scripts import Solver
 from foreclick.taskgen.survey import Survey
@@ -41,21 +38,6 @@ def played(choose, goal):
         elif (target := seen.target_of(action)) and target.role == "link":
             seen = book(target.name)
     return [each.action.text or each.action.target for each in steps]
-
-
-@pytest.mark.parametrize(
-    ("goal", "expected"),
-    [
-        ('Reserve "Thin Ice" and "Old Maps".', ["Thin Ice", "13", "20", "Old Maps", "12", "20", None]),
-        ('How many pages has "Old Maps"?', ["Old Maps", "12", "312"]),
-        ('Rate "Thin Ice", saying: Cold, but good.', ["Thin Ice", "13", "Cold, but good.", "22", None]),
-    ],
-)
-def test_the_strongest_hunches_find_a_record_and_do_what_the_goal_says(goal, expected):
-    async def strongest(context):
-        return (await Hunches([]).propose(context, 1))[0].action
-
-    assert played(strongest, goal) == expected
 
 
 def test_a_pattern_is_what_a_page_offers_and_runs_on_other_records():

@@ -1,0 +1,209 @@
+"""Each move with its text, described without the goal's wording or the site's names."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+
+from foreclick.agents.linear.moves import ANSWER, FILL, GIVE_UP, SUBMIT, Move, Moves
+from foreclick.agents.linear.pages import url_outline
+from foreclick.agents.linear.texts import look_of, spellings
+from foreclick.agents.linear.transfer.progress import Progress, is_a_search, stems
+from foreclick.agents.linear.transfer.scorer import Options
+
+Described = tuple[list[float], list[list[str]]]
+
+_VERBS = ("click", FILL, SUBMIT, "select", "stop", ANSWER, GIVE_UP, "back", "tab")
+_ROLES = ("link", "button", "checkbox", "radio", "tab", "textbox", "spinbutton", "combobox", "option")
+_HOLDERS = (
+    "navigation",
+    "banner",
+    "main",
+    "contentinfo",
+    "form",
+    "dialog",
+    "row",
+    "complementary",
+    "tooltip",
+)
+_STATES = ("expanded", "collapsed", "checked", "selected")
+_RELATIONS = {"is": 3, "has": 2, "part": 1}
+_FORMS = ("whole", "date", "number", "first word", "last word", "all but the last")
+_MOST_FIELDS, _MOST_VALUES, _FAR = 40, 12, 500
+_NO_ELEMENT, _NO_VALUE, _NO_PAIR = [0.0] * 64, [0.0] * 23, [0.0] * 9
+
+
+def describe_moves(progress: Progress) -> tuple[list[tuple[Move, str]], Options]:
+    """List every move, one that types once for each text that it might type."""
+    page = _PageMoves(progress)
+    offered, described = zip(*page, strict=True)
+    return list(offered), Options.of(described)
+
+
+class _PageMoves:
+    def __init__(self, progress: Progress) -> None:
+        self._progress, self._scene = progress, (scene := progress.scene)
+        self._nodes, self._layout, past = scene.tree.nodes, scene.layout, scene.context.past
+        self._moves = list(Moves(scene).bare())
+        before = past[-1].observation.parsed if past else scene.tree
+        self._known, self._moment = set(before.nodes), progress.measures()
+        self._last = scene.tree.find(past[-1].action.target) if past and past[-1].action else None
+        targets = (step.observation.target_of(step.action) for step in past if step.action)
+        self._tried = Counter((node.role, node.name, node.url) for node in targets if node)
+        self._visited = {step.observation.parsed.address for step in past}
+        self._fields = list(dict.fromkeys(e.line for e in self._moves if e.verb in (FILL, "select")))
+        self._elements: dict[int, list[float]] = {}
+
+    def __iter__(self) -> Iterator[tuple[tuple[Move, str], Described]]:
+        uses = self._progress.uses[:_MOST_VALUES]
+        for move in self._moves:
+            if move.verb not in (FILL, SUBMIT):
+                yield (move, ""), self._describe(move, *self._value_named_by(move))
+            elif move.line in self._fields[:_MOST_FIELDS]:
+                for at, use in enumerate(uses):
+                    # A part of a value, such as a first name, goes into a form that has more to fill.
+                    forms = _FORMS[:3] if use.is_quoted or move.verb == SUBMIT else _FORMS
+                    for text, form in spellings(use.text):
+                        if form in forms and text != self._nodes[move.line].value:
+                            yield (move, text), self._describe(move, at, -1 - _FORMS.index(form))
+
+    def _value_named_by(self, move: Move) -> tuple[int | None, int]:
+        """The value in its own name or, failing that, in its row or just before it."""
+        if not move.line:
+            return None, 0
+        name = self._nodes[move.detail if move.verb == "select" else move.line].name
+        if related := self._scene.relations(name):
+            how, at = max(related, key=lambda e: (_RELATIONS[e[0]], not self._progress.uses[e[1]].is_used))
+            return at, _RELATIONS[how]
+        in_row = self._scene.in_records.get(self._layout.records[move.line], ())
+        return min(in_row, default=(self._scene.mentions[move.line] or (None,))[0]), 0
+
+    def _describe(self, move: Move, at: int | None, how: int) -> Described:
+        """`how` is above 0 for a value in the name, and below for the form in which one is typed."""
+        progress, scene, line = self._progress, self._scene, move.line
+        node, use = self._nodes[line], None if at is None else progress.uses[at]
+        element = self._element(line) if line else _NO_ELEMENT
+        option = self._nodes[move.detail].name if move.verb == "select" else ""
+        chosen = progress.fit(option)[:3] if option else [0, 0, 0]
+        is_notable = not line or how > 0 or element[1] > 0 or chosen[1] > 0 or node.role == "button"
+        measures = [
+            *(move.verb == verb for verb in _VERBS),
+            *(how == each for each in (3, 2, 1, -1, -2, -3)),
+            how < -3,
+            at is not None and not how,
+            *chosen,
+            *element,
+            *(_NO_VALUE if at is None else progress.of_values[at]),
+            *(self._pair(line, at) if at is not None and (how < 0 or option) else _NO_PAIR),
+            *self._moment,
+        ]
+        kind = f"{move.verb} {node.role if line else ''}"
+        label = self._label(line) if line else ""
+        what = f"{kind} {scene.blanked(label)}"
+        what = f"{move.verb} search" if line and is_a_search(node) else what
+        shape = look_of(use.text) if use and how < 0 else ""
+        last, named = "".join(scene.trail[-1:]), stems(label)[:3] if how <= 0 else ()
+        around = (use.before, *use.lead[-2:], *use.tail[:1]) if use and how else ()
+        return measures, [
+            [what],
+            [f"{self._layout.kind} {what}"],
+            [f"{last} {what}"],
+            [f"{last} {kind} {how}"],
+            [f"{kind} {stem}" for stem in named],
+            [f"{stem} {what}" for stem in progress.said[:8]] if is_notable else [],
+            [f"{word} {stem}" for word in around for stem in named or [""]],
+            [f"{word} {kind} {how} {is_a_search(node)}" for word in around[:3]],
+            [f"{shape} {how} {stem}" for stem in named or [kind]] if shape else [],
+            [f"{kind} {url_outline(node.url)}"] if line and node.url else [],
+            [f"{self._layout.kind} {progress.unsent > 0} {progress.since_write == 0} {what}"],
+        ]
+
+    def _label(self, line: int) -> str:
+        return self._nodes[line].name or self._layout.labels[line]
+
+    def _element(self, line: int) -> list[float]:
+        if line not in self._elements:
+            self._elements[line] = self._measure(line)
+        return self._elements[line]
+
+    def _measure(self, line: int) -> list[float]:
+        progress, scene, layout, node = self._progress, self._scene, self._layout, self._nodes[line]
+        holders = {self._nodes[each].role for each in layout.holders[line]}
+        series, form, mention = layout.series[line], self._form(line), scene.mentions[line]
+        fields = [each for each in self._fields if self._form(each) == form]
+        empty = [each for each in fields if not self._nodes[each].value]
+        buttons = [each for each in self._buttons if self._form(each) == form]
+        last = -1 if self._last is None else self._last
+        address = node.url.partition("#")[0]
+        return [
+            *progress.fit(self._label(line)),
+            *progress.fit(url_outline(node.url).partition("?")[0])[1:3],
+            *progress.fit(layout.labels[line])[:2],
+            len(stems(node.name)),
+            *progress.wording(node.name),
+            not progress.negated.isdisjoint(stems(node.name)),
+            *(node.role == role for role in _ROLES),
+            *(role in holders for role in _HOLDERS),
+            *(state in node.states for state in _STATES),
+            is_a_search(node),
+            "required" in dict(node.properties) or node.name.endswith("*"),
+            dict(node.properties).get("multiline") == "true",
+            "haspopup" in {key.lower() for key, _ in node.properties},
+            bool(node.value) + bool(scene.relations(node.value)),
+            node not in self._known,
+            self._tried[node.role, node.name, node.url],
+            (address in self._visited) + 2 * (address == scene.tree.address) if address else 0,
+            *(min(len(series), 30), min(series.index(line), 30), line / len(self._nodes)),
+            layout.records[line] in scene.in_records,
+            1 / (line - mention[1]) if mention else 0,
+            bool(mention) and not any(mention and mention[1] < each < line for each in series),
+            (line - last) ** -0.3 if 0 <= last < line and line not in fields else 0,
+            last >= 0 and self._form(last) == form,
+            *(len(fields), len(empty), sum(each < line for each in fields)),
+            sum(each < line for each in empty),
+            sum(last < each < line for each in buttons) * (line not in fields),
+            sum(each > line for each in buttons),
+            sum(each < line for each in buttons if each > max(fields, default=0)),
+            sum(bool(scene.relations(self._nodes[each].value)) for each in fields),
+            sum(
+                self._nodes[e].name.endswith("*") or "required" in dict(self._nodes[e].properties)
+                for e in empty
+            ),
+            sum(any(self._agreement(each, at) for each in fields) for at in self._pending),
+            sum(progress.fit(self._label(each))[2] > 0 for each in fields),
+        ]
+
+    def _pair(self, line: int, at: int) -> list[float]:
+        """How well a field and a value suit each other, beside their rivals."""
+        use, label = self._progress.uses[at], stems(self._label(line))
+        own = self._agreement(line, at)
+        fields = [e for e in self._fields if self._form(e) == self._form(line) and not self._nodes[e].value]
+        shape = (
+            bool(self._nodes[line].value) and self._nodes[line].value[0].isdigit() == use.text[:1].isdigit()
+        )
+        return [
+            own,
+            bool(use.lead) and use.lead[-1] in label,
+            own - max((self._agreement(each, at) for each in self._fields if each != line), default=0),
+            own - max((self._agreement(line, each) for each in self._pending if each != at), default=0),
+            len(set(use.lead) & set(stems(self._scene.tree.title))),
+            sum(each < line for each in fields) - sum(each < at for each in self._pending),
+            len(fields) - len(self._pending),
+            shape,
+            len(use.text),
+        ]
+
+    def _agreement(self, line: int, at: int) -> int:
+        use = self._progress.uses[at]
+        return sum(stem in use.lead[-3:] or stem in use.tail for stem in stems(self._label(line)))
+
+    def _form(self, line: int) -> int:
+        holders = self._layout.holders[line]
+        return next((each for each in holders if self._nodes[each].role in ("form", "search", "dialog")), 0)
+
+    @cached_property
+    def _buttons(self) -> list[int]:
+        return [each.line for each in self._moves if each.line and self._nodes[each.line].role == "button"]
+
+    @cached_property
+    def _pending(self) -> list[int]:
+        return [at for at, use in enumerate(self._progress.uses[:_MOST_VALUES]) if not use.is_used]

@@ -1,0 +1,82 @@
+"""Tree search over forks. An agent searches, follows the best branch, and searches again if that goes astray.
+
+The `guide` weighs each state's candidates, the `tree` says which to try next, and `forks` try it.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from math import exp
+
+from foreclick.agents.search.forks import ForkSearch
+from foreclick.agents.search.guide import reordered
+from foreclick.agents.search.report import nodes_of, story_of
+from foreclick.agents.search.tree import Guide, SearchTree, TreeNode
+from foreclick.core.actions import Action
+from foreclick.core.protocols import Environment
+from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking
+
+Rank = Callable[[Context, Sequence[Candidate]], Awaitable[Ranking]]
+
+_MOST_FINALISTS = 5
+_COST_OF_THE_REST = 6.0  # In nats: what a branch is taken to lose between its last tried action and its end.
+_SLACK_WITH_A_RANKER = 3.0  # It can only compare ends if the search goes on after the first.
+
+
+@dataclass
+class Planner:
+    """One episode's search: the steps that are left of its budget, and the rest of its best branch."""
+
+    steps_left: int
+    plan: list[TreeNode] = field(default_factory=list)
+
+    async def decide(
+        self, context: Context, environment: Environment, guide: Guide, rank: Rank | None
+    ) -> Decision:
+        if decision := self._follow(context):
+            return decision
+        await (tree := SearchTree(guide)).start(context)
+        search = ForkSearch(tree, self.steps_left, _SLACK_WITH_A_RANKER if rank else 0)
+        await search.run(environment)
+        self.steps_left -= search.steps
+        end = await _best_end(tree, rank) if search.steps else None
+        self.plan = end.path if end else tree.root.children[:1]
+        nodes = nodes_of(tree, self.plan) if search.steps else ()
+        note = f"It could not search, since {search.refusal}" if search.refusal else ""
+        return replace(self._next(self.plan[0].action), note=note, tree=nodes, fork_steps=search.steps)
+
+    def _follow(self, context: Context) -> Decision | None:
+        """None if the episode is no longer where the plan expects it."""
+        if not self.plan:
+            return None
+        expected, seen = self.plan[0].before, context.observation
+        if (expected.goal, len(expected.history)) != (context.goal, len(context.history)):
+            return None
+        if (expected.observation.parsed.page, expected.observation.error) != (seen.parsed.page, seen.error):
+            return None
+        return self._next(action) if (action := self.plan[0].action_on(seen)) else None
+
+    def _next(self, action: Action) -> Decision:
+        node = self.plan.pop(0)
+        assert node.parent
+        kept = [each for each in node.parent.children if each.status != "pruned" or each is node]
+        offered = (
+            replace(e.offer.candidate, action=action) if e is node else e.offer.candidate for e in kept
+        )
+        return Decision(tuple(offered), kept.index(node))
+
+
+async def _best_end(tree: SearchTree, rank: Rank | None) -> TreeNode | None:
+    """Return where the plan should lead. That is an untried action if every end is far less likely."""
+    ends, untried = tree.best("end", "write"), tree.best("untried")
+    if not ends or (untried and untried[0].score > ends[0].score + _COST_OF_THE_REST):
+        return next(iter(untried), None)
+    finalists = [e for e in ends[:_MOST_FINALISTS] if e.score > ends[0].score - _SLACK_WITH_A_RANKER]
+    if not rank or len(finalists) == 1:
+        return ends[0]
+    shared = sum(len(set(nodes)) == 1 for nodes in zip(*(each.path for each in finalists), strict=False))
+    branches = [each.path[shared:] for each in finalists]
+    told = [replace(e[0].offer.candidate, prediction=Prediction(story_of(e), 1.0)) for e in branches]
+    scores = (await rank(branches[0][0].before, told)).scores
+    share = 1 if any(each.prior is None for each in told) else 0.5
+    chances = reordered([exp(each.score - ends[0].score) for each in finalists], scores, share)
+    return finalists[max(range(len(finalists)), key=lambda at: (chances[at], scores[at]))]

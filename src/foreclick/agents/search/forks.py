@@ -1,0 +1,112 @@
+"""Growing a search tree in forks, within a budget of steps."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from foreclick.agents.search.tree import SearchTree, TreeNode
+from foreclick.core.errors import ForkError
+from foreclick.core.protocols import Environment
+from foreclick.core.types import Observation
+
+_WORTH_HOLDING = 3  # A fork costs about as much as this many steps.
+
+
+class _OpenFork(NamedTuple):
+    node: TreeNode
+    environment: Environment
+    closing: AsyncExitStack
+
+
+@dataclass
+class ForkSearch:
+    """`steps` counts every action in a fork, also those that only return to a state.
+
+    The search ends once no untried action comes within `slack` of the best end, in nats.
+    """
+
+    tree: SearchTree
+    budget: int
+    slack: float
+    steps: int = 0
+    refusal: str = ""
+    _open: list[_OpenFork] = field(default_factory=list)
+
+    async def run(self, environment: Environment) -> None:
+        self._open = [_OpenFork(self.tree.root, environment, AsyncExitStack())]
+        try:
+            while node := self._choose():
+                await self._branch(node)
+        except ForkError as error:
+            self.refusal = str(error)
+        finally:
+            await self._close_above(0)
+
+    def _choose(self) -> TreeNode | None:
+        for node in self.tree.best("untried"):
+            if not self._is_promising(node):
+                break
+            if self.steps + len(node.path) - len(self._open[self._base(node)].node.path) <= self.budget:
+                return node
+        return None
+
+    def _is_promising(self, node: TreeNode) -> bool:
+        return all(node.score > each.score - self.slack for each in self.tree.best("end", "write")[:1])
+
+    def _base(self, node: TreeNode) -> int:
+        """The position of the deepest open fork on the way to a node."""
+        way = node.path
+        return max(at for at, each in enumerate(self._open) if not at or each.node in way)
+
+    async def _branch(self, node: TreeNode) -> None:
+        """Return to the node's state, take its action, and go on for as long as the branch is promising."""
+        await self._close_above(self._base(node))
+        way = node.path[len(self._open[-1].node.path) : -1]
+        if not await self._fork_last():
+            return
+        seen = self._open[-1].node.context
+        assert seen and node.parent
+        page: Observation | None = seen.observation
+        for each in way:
+            page = page and await self._take(each, page)
+        if page and len(way) >= _WORTH_HOLDING:
+            self._open[-1] = self._open[-1]._replace(node=node.parent)
+            await self._fork_last(may_fail=True)
+        await self._follow(node, page)
+        await self._close_above(len(self._open) - 2)
+
+    async def _follow(self, node: TreeNode | None, page: Observation | None) -> None:
+        while node and self.steps < self.budget:
+            if not (page := page and await self._take(node, page)):
+                node.status = "lost"
+                return
+            await self.tree.record(node, page)
+            node = self.tree.next_after(node, "untried")
+            node = node if node and self._is_promising(node) else None
+
+    async def _take(self, node: TreeNode, page: Observation) -> Observation | None:
+        """None if the fork is not where the action was proposed, or its episode has run out of steps."""
+        fork = self._open[-1].environment
+        if not (action := node.action_on(page)) or getattr(fork, "done", False):
+            return None
+        self.steps += 1
+        return await fork.step(action)
+
+    async def _fork_last(self, may_fail: bool = False) -> bool:
+        """Fork the deepest open fork. If that is refused, it is closed unless it `may_fail`."""
+        last, closing = self._open[-1], AsyncExitStack()
+        try:
+            fork = await closing.enter_async_context(last.environment.fork())
+        except ForkError:
+            if len(self._open) == 1:
+                raise
+            await self._close_above(len(self._open) - 2 + may_fail)
+            return False
+        self._open.append(_OpenFork(last.node, fork, closing))
+        return True
+
+    async def _close_above(self, position: int) -> None:
+        async with AsyncExitStack() as closing:
+            for each in self._open[position + 1 :]:
+                closing.push_async_exit(each.closing)
+            del self._open[position + 1 :]

@@ -1,0 +1,131 @@
+"""The tree of a search, and which action to try next. It takes no step itself, and knows no checks."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from math import log
+from typing import NamedTuple
+
+from foreclick.agents.loops import WORTH_REPEATING
+from foreclick.core.actions import ANSWERS, Action
+from foreclick.core.elements import for_another_visit
+from foreclick.core.types import Candidate, Context, Observation, SearchStatus, Step
+
+_LEAST_CHANCE, _DEEPEST = 1e-6, 40
+# Going back costs a fork and a replay, so a branch is left only for one that is this much better, in nats.
+_STICKINESS = 1.5
+_WEIGHT_OF_ENDING = 1.0
+
+
+class Offer(NamedTuple):
+    """A candidate and the chance that it is right. One that is pruned is never tried."""
+
+    candidate: Candidate
+    chance: float
+    is_pruned: bool = False
+
+
+Guide = Callable[[Context], Awaitable[Sequence[Offer]]]
+
+
+@dataclass(eq=False)
+class TreeNode:
+    """An action, taken in its parent's state. Once it has been tried, `context` is what followed."""
+
+    parent: "TreeNode | None"
+    offer: Offer
+    status: SearchStatus
+    cost: float = 0.0
+    context: Context | None = None
+    children: list["TreeNode"] = field(default_factory=list)
+
+    @property
+    def action(self) -> Action:
+        return self.offer.candidate.action
+
+    @property
+    def before(self) -> Context:
+        assert self.parent and self.parent.context
+        return self.parent.context
+
+    @property
+    def path(self) -> list["TreeNode"]:
+        """From the first action to this one."""
+        return [*self.parent.path, self] if self.parent else []
+
+    @property
+    def score(self) -> float:
+        """Higher is likelier. An end counts twice, since only there has the policy seen the whole result."""
+        ending = _WEIGHT_OF_ENDING * log(self.offer.chance) if self.status == "end" else 0
+        return ending - sum(each.cost for each in self.path)
+
+    def action_on(self, seen: Observation) -> Action | None:
+        """The action with the ids of another visit to its page. None if its element is not there."""
+        return for_another_visit(self.action, self.before.observation.parsed, seen.parsed)
+
+    def descendants(self) -> Iterator["TreeNode"]:
+        for child in self.children:
+            yield child
+            yield from child.descendants()
+
+
+class SearchTree:
+    """Best-first search: the likeliest untried action comes next, and a likely branch is followed on."""
+
+    def __init__(self, guide: Guide) -> None:
+        self.root = TreeNode(None, Offer(Candidate(Action("noop")), 1), "untried")
+        self._guide = guide
+        self._reached: dict[object, TreeNode] = {}
+
+    async def start(self, context: Context) -> None:
+        await self._grow(self.root, context)
+
+    async def record(self, node: TreeNode, after: Observation) -> None:
+        """Note what an action really did, and propose what could follow it."""
+        before = node.before
+        step = Step(len(before.past), before.observation, node.action)
+        history, past = (*before.history, node.action), (*before.past, step)
+        node.context = replace(before, history=history, observation=after, past=past)
+        has_effect = after.dialogs or after.downloads or after.changes or node.action.name in WORTH_REPEATING
+        if after.blocked:
+            node.status = "write"
+        elif after.parsed.key == before.observation.parsed.key and not has_effect:
+            node.status = "no effect"
+        elif (
+            twin := self._reached.setdefault(_state_of(node), node)
+        ) is not node and twin.score >= node.score:
+            node.status = "repeat"
+        else:
+            await self._grow(node, node.context)
+
+    def best(self, *statuses: SearchStatus) -> list[TreeNode]:
+        """Return the nodes that have one of these statuses, the likeliest first."""
+        found = (each for each in self.root.descendants() if each.status in statuses)
+        return sorted(found, key=lambda each: -each.score)
+
+    def next_after(self, node: TreeNode, *statuses: SearchStatus) -> TreeNode | None:
+        """Return the child to go on with, or None if another branch has become more promising."""
+        ranked = self.best(*statuses)
+        child = next((each for each in ranked if each.parent is node), None)
+        return child if child and child.score >= ranked[0].score - _STICKINESS else None
+
+    async def _grow(self, node: TreeNode, context: Context) -> None:
+        offers = await self._guide(context)
+        node.status, node.context = "tried", context
+        top = max((each.chance for each in offers), default=1)
+        for offer in offers:
+            offer = offer._replace(chance=max(offer.chance, _LEAST_CHANCE))
+            status: SearchStatus = "end" if offer.candidate.action.name in ANSWERS else "untried"
+            if offer.is_pruned or (status == "untried" and len(node.path) >= _DEEPEST):
+                status = "pruned"
+            # Doubt is often between actions that are equally good, so it costs only half.
+            cost = log(max(top, _LEAST_CHANCE)) / 2 - log(offer.chance)
+            node.children.append(TreeNode(node, offer, status, cost))
+
+
+def _state_of(node: TreeNode) -> object:
+    """The page and the data. A branch that came back to a page went to read, so its other pages count too."""
+    pages = [each.context.observation for each in node.path if each.context]
+    keys = [node.path[0].before.observation.parsed.key, *(each.parsed.key for each in pages)]
+    read = frozenset(keys) if len(set(keys)) < len(keys) else None
+    written = sorted(repr(each.changes.items) for each in pages if each.changes)
+    return keys[-1], read, *written, pages[-1].dialogs, node.action.name in WORTH_REPEATING and len(keys)

@@ -1,0 +1,104 @@
+"""Exploring a task by tree search, in which each branch is an episode, and its grade steers the next."""
+
+from dataclasses import dataclass
+
+from foreclick.agents.loops import drop_duplicates
+from foreclick.agents.search.guide import offers_of
+from foreclick.agents.search.tree import Offer, SearchTree, TreeNode
+from foreclick.core.actions import Action
+from foreclick.core.elements import move_key
+from foreclick.core.grammar import make_action
+from foreclick.core.protocols import Proposer
+from foreclick.core.tasks import Grade
+from foreclick.core.tree import Tree
+from foreclick.core.types import Context, SearchStatus, Trajectory
+
+_WIDTH = 10
+_COST_OF_HARM = 4.0  # In nats. A later step may still undo it.
+_OPEN: tuple[SearchStatus, ...] = ("untried", "end")
+_STOP = make_action("stop", "")
+
+
+class TaskSearch:
+    """One task's tree. It follows from the episodes that it has been told of, so stored ones rebuild it.
+
+    `unmet` is the number of checks that doing nothing fails.
+    """
+
+    def __init__(self, proposer: Proposer, unmet: int) -> None:
+        self._proposer, self.tree, self._unmet = proposer, SearchTree(self._guide), unmet
+        self._failures: dict[TreeNode, int] = {}
+
+    @property
+    def is_exhausted(self) -> bool:
+        return bool(self.tree.root.context) and not self.tree.best(*_OPEN)
+
+    def next_branch(self) -> "BranchPolicy":
+        best = self.tree.best(*_OPEN)[:1]
+        return BranchPolicy(self.tree, self.tree.root, best[0].path if best else [])
+
+    async def learn(self, episode: Trajectory, grade: Grade) -> None:
+        """Take in a branch that failed. It may still have met some of the checks, or broken another."""
+        if not self.tree.root.context:
+            await self.tree.start(episode.context(0))
+        node = self.tree.root
+        for step, after in zip(episode.steps, [*episode.steps[1:], None], strict=True):
+            if not (child := step.action and _child_with(node, step.action, step.observation.parsed)):
+                break
+            if child.status == "end":
+                child.status = "tried"
+            elif child.status == "untried" and after:
+                await self.tree.record(child, after.observation)
+            node = child
+        last = episode.steps[-1].action
+        if last and last.name != "report_infeasible":  # Giving up is graded without the checks.
+            self._weigh_writes(node, grade)
+
+    def _weigh_writes(self, node: TreeNode, grade: Grade) -> None:
+        """The last write is credited if fewer checks fail than before it, and blamed if more do."""
+        writes = [each for each in node.path if each.context and each.context.observation.changes]
+        if not writes or writes[-1] in self._failures:
+            return
+        before = next((self._failures[e] for e in reversed(writes) if e in self._failures), self._unmet)
+        self._failures[writes[-1]] = failures = len(grade.failures)
+        if failures > before:
+            writes[-1].cost += _COST_OF_HARM
+        for each in writes[-1].path if failures < before else ():
+            each.cost = 0
+
+    async def _guide(self, context: Context) -> list[Offer]:
+        proposed = drop_duplicates(await self._proposer.propose(context, _WIDTH), context.observation.parsed)
+        return offers_of(context, proposed, None, _WIDTH)
+
+
+@dataclass
+class BranchPolicy:
+    """Takes the `way` to an untried action, goes on while that is promising, and then stops."""
+
+    tree: SearchTree
+    node: TreeNode
+    way: list[TreeNode]
+
+    async def act(self, context: Context) -> Action:
+        if self.node.status == "end":  # It was asked to restate its answer.
+            return self.node.action
+        if not self.tree.root.context:
+            await self.tree.start(context)
+        elif self.node.status == "untried":
+            await self.tree.record(self.node, context.observation)
+        following = self.way.pop(0) if self.way else self.tree.next_after(self.node, *_OPEN)
+        if not following:
+            return _STOP
+        if not (action := following.action_on(context.observation)):
+            following.status = "lost"
+            return _STOP
+        self.node = following
+        return action
+
+
+def _child_with(node: TreeNode, action: Action, tree: Tree) -> TreeNode | None:
+    key = move_key(tree, action) or action
+    return next(
+        (e for e in node.children if (move_key(e.before.observation.parsed, e.action) or e.action) == key),
+        None,
+    )
