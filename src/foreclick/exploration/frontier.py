@@ -23,7 +23,7 @@ Signature = tuple[tuple[str, int | None], ...]
 
 ACTIONS_A_VISIT, _LEADS_A_VISIT = 5, 20
 _LONGEST_PATH = 20
-_TIERS = (0.45, 0.25)  # Of the worth of a lead. The whole site is searched for the first before the second.
+_TIERS = (0.65, 0.45, 0.25)  # Of the worth of a lead. The whole site is searched for each before the next.
 _COST_OF_A_STEP, _COST_OF_A_RETURN = 0.3, 2.0
 _GAIN_OF_A_LEAD = 5.0  # In steps. So a search sees each section of a site before it goes far into one.
 _GAIN_OF_A_WRITE, _COST_OF_A_MISS, _COST_OF_ANOTHER_PART = 4.0, 2.0, 8.0

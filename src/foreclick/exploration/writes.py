@@ -44,7 +44,8 @@ _CONTAINERS = frozenset({"form", "list", "heading", "table", "rowgroup", "group"
 _ARRANGES = re.compile(r"move (?:up|down|left|right)")
 _MANAGES = re.compile(r"\b(?:admin\w*|manage\w*|config\w*|options|actions|more|menu|account)\b")
 _WEIGHTS: dict[Intent, float] = {"removes": 0.95, "opens": 0.9, "acts": 0.85, "shows": 0.3, "": 0}
-_WEIGHT_OF_A_FORM, _WEIGHT_OF_A_PAGE, _WEIGHT_OF_A_MENU = 0.7, 0.6, 0.6
+_WEIGHT_OF_A_SECTION, _WEIGHT_OF_A_FORM, _WEIGHT_OF_A_MENU, _WEIGHT_OF_A_PAGE = 0.9, 0.7, 0.7, 0.6
+_SHARE_IF_ONLY_READ = 0.8  # Of a choice's weight, on a kind of page that has not been seen to write.
 _TRIES_A_VISIT, _MOST_IDLE_PRESSES = 2, 4
 _MENUS = ("navigation", "menu", "menubar", "banner", "complementary")
 _TELLING = (*FIELD_ROLES, "button", "columnheader")
@@ -110,6 +111,7 @@ class ControlLead(NamedTuple):
     family: str
     weight: float
     is_choice: bool = False
+    page: str = ""  # Of a choice.
 
 
 def _choice_lead(choice: FormChoice, page: str) -> ControlLead:
@@ -117,7 +119,7 @@ def _choice_lead(choice: FormChoice, page: str) -> ControlLead:
     if choice == ROW_BOX:  # It may bring up the commands for the ticked rows.
         return ControlLead(key, key, key, _WEIGHT_OF_A_MENU)
     if choice.decides:
-        return ControlLead(key, key, key, _WEIGHT_OF_A_FORM, is_choice=True)
+        return ControlLead(key, key, key, _WEIGHT_OF_A_FORM, is_choice=True, page=page)
     return ControlLead(key, key, f"choice on {page}", _WEIGHTS["shows"], is_choice=True)
 
 
@@ -141,7 +143,9 @@ def _may_submit(tree: Tree, line: int) -> bool:
     """Whether it is a button in a form that has nothing to type into, or beside one that writes."""
     node, holders = tree.nodes[line], tree.ancestors(line)
     form = next((each for each in holders if tree.nodes[each].role == "form"), None)
-    if node.role != "button" or form is None or not node.name or node.states or is_search(node.name):
+    if node.role != "button" or form is None or not node.name or node.states:
+        return False
+    if is_search(node.name) or signs_out(node.name):
         return False
     if not any(tree.nodes[each].role in ("textbox", "searchbox") for each in tree.descendants(form)):
         return True
@@ -175,6 +179,7 @@ class WriteSearch:
         self._in_vain = Counter[str]()  # By name and by family, the branches in a row that found nothing new.
         self._presses = Counter[str]()  # By key.
         self._effective: set[str] = set()  # The keys of those that have written, or led elsewhere.
+        self._start_page, self._writing_pages = "", set[str]()
         self._looks: set[object] = set()
         self._on_start_page: set[Node] = set()
         self._leads: dict[str, dict[int, ControlLead]] = {}  # By state and line.
@@ -182,6 +187,10 @@ class WriteSearch:
     def note(self, start: Tree, transitions: Sequence[tuple[Tree, Action, Observation]]) -> None:
         """Take in what is new in one branch."""
         self._on_start_page = self._on_start_page or set(start.nodes)
+        self._start_page = self._start_page or route_of(start.root.url)
+        self._writing_pages.update(
+            route_of(each[0].root.url) for each in transitions if self._write_kind(*each)
+        )
         known = len(self.writes), len(self._looks)
         self.writes.update(filter(None, (self._write_kind(*each) for each in transitions)))
         self._looks.update(_look_of(after.parsed) for _, _, after in transitions if not after.changes)
@@ -248,7 +257,8 @@ class WriteSearch:
         if lead.key in self._used:
             return 0
         in_vain = self._in_vain[lead.name] / 2 + self._in_vain[lead.family]
-        return lead.weight / (1 + in_vain + self._misses[lead.key] ** 2)
+        share = _SHARE_IF_ONLY_READ if lead.page and lead.page not in self._writing_pages else 1
+        return share * lead.weight / (1 + in_vain + self._misses[lead.key] ** 2)
 
     def _lead_for(self, tree: Tree, plan: Plan) -> ControlLead:
         """A form is worth sending whatever its button is called, unless it searches."""
@@ -285,12 +295,11 @@ class WriteSearch:
         if intent in ("", "shows") and _is_own_link(node) and (route := route_of(node.url)) != page:
             folder = route.partition("?")[0].rstrip("/").rpartition("/")[0]
             is_in_menu = any(tree.nodes[each].role in _MENUS for each in tree.ancestors(line))
-            family = (
-                route
-                if is_in_menu or intent or node in self._on_start_page
-                else f"link to {folder} on {page}"
-            )
-            return ControlLead(_link_key(node.url), route, family, _WEIGHT_OF_A_PAGE)
+            is_of_a_list = route.rstrip("/?") == f"{page.rstrip('/?')}/*"
+            # Each section of a site, and each kind of record, may have writes of its own.
+            if is_in_menu or is_of_a_list or intent or page == self._start_page:
+                return ControlLead(_link_key(node.url), route, route, _WEIGHT_OF_A_SECTION)
+            return ControlLead(_link_key(node.url), route, f"link to {folder} on {page}", _WEIGHT_OF_A_PAGE)
         dialog = next(
             (tree.nodes[each] for each in tree.ancestors(line) if tree.nodes[each].role in DIALOGS), None
         )
