@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from random import Random
 
 import pytest
 
@@ -19,6 +20,7 @@ from foreclick import (
 from foreclick.core.grammar import make_action
 from foreclick.core.outcomes import loses_data
 from foreclick.store import StoreFolder
+from foreclick.world_models.train.rehearsal import cases
 
 CLICK_TIDY, CLICK_MORE = make_action("click", "5"), make_action("click", "6")
 STAGING, LIVE = "http://127.0.0.1:8001", "https://garden.example"
@@ -108,6 +110,14 @@ def test_a_write_is_recalled_for_its_button_and_its_choice_on_another_record(tmp
     assert "updates 1 row of beds (when last seen: live to 1, edits)" in shown.text
     assert "deletes rows of plants (9 when last seen)" in dropped.text and "of beds" not in dropped.text
     assert "In the site's data it may " in moved.text and "without 'Move'" in moved.evidence
+
+
+def test_an_action_that_two_sites_share_can_be_rehearsed(tmp_path):
+    steps = Step(0, page(STAGING, "Seeds"), CLICK_MORE), Step(1, page(STAGING, "Tools"), None)
+    with StoreFolder(tmp_path, create=True) as store:
+        store.add(Trajectory(site, site, "", steps) for site in ("garden", "shed"))
+        known, repeat = store.edges()
+        assert [each.edge for each in cases(store, [repeat], [known], Random(0))] == [repeat]
 
 
 @pytest.mark.parametrize("is_whole", [True, False])

@@ -130,14 +130,15 @@ def cases(
         transition = store.transition(edge)
         # Few states were left in two ways. The page as it was stands in for an action that changes little.
         groups = by_state[edge.state], by_page[edge.site, edge.page], by_site[edge.site]
-        drawn = (each for group in groups for each in chance.choices(group, k=3))
+        drawn = (each for group in groups if group for each in chance.choices(group, k=3))
         others = list(dict.fromkeys(e for e in drawn if e.outcome != edge.outcome and e.move != edge.move))
         rivals = [store.observation(each.after) for each in others[: 1 + (edge.state == edge.outcome)]]
         case = TrainingCase(
             edge, transition, (*rivals, transition.before)[: len(rivals) + (edge.state != edge.outcome)]
         )
         [guise] = chance.choices(list(_GUISES), list(_GUISES.values()))
-        yield _in_guise(case, guise, redeployments[edge.site])
+        # Two sites may share a page, whose action is then known under only one of them.
+        yield _in_guise(case, guise, redeployments.get(edge.site) or Redeployment.of(store, [edge]))
 
 
 def _in_guise(case: TrainingCase, guise: str, redeployment: Redeployment) -> TrainingCase:
