@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, singledispatch
 from math import isnan
-from weakref import WeakKeyDictionary
 
 from foreclick.agents.loops import drop_duplicates, find_futile_moves, is_stuck
-from foreclick.agents.search import Planner
+from foreclick.agents.search import planner_of
 from foreclick.agents.search.guide import offers_of
 from foreclick.agents.search.tree import Offer
 from foreclick.core.actions import Action
@@ -24,7 +23,6 @@ from foreclick.llm.usage import Costs, measure_cost
 
 _MOST_CANDIDATES, _WIDTH = 26, 6
 _NEEDS_THE_PAGE = "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
-_PLANNERS: WeakKeyDictionary[Environment, dict[int, Planner]] = WeakKeyDictionary()  # Then by agent.
 
 
 @dataclass(frozen=True)
@@ -87,6 +85,8 @@ class Agent:
         if is_stuck(context):
             return Decision((Candidate(Action("stop")),), note="It was going in circles, and gave up.")
         costs: Costs = {}
+        if self.search or self.lookahead:
+            environment = page_to_fork(environment)
         if self.search:
             return replace(await self._search(context, environment, costs), costs=costs)
         candidates, note = await self._candidates(context, self.best_of, costs)
@@ -111,7 +111,7 @@ class Agent:
         if environment is None:
             raise ForeclickError(_NEEDS_THE_PAGE)
         rank = partial(self._rank, costs=costs) if self.ranker else None
-        planner = _PLANNERS.setdefault(environment, {}).setdefault(id(self), Planner(self.search))
+        planner = planner_of(self, environment, self.search)
         return await planner.decide(context, environment, guide, rank)
 
     async def _predicted(
@@ -157,6 +157,12 @@ class Agent:
         proposer = _CheckedProposer(self.proposer)
         real = await look_ahead(environment, context, candidate.action, proposer, self.lookahead)
         return replace(candidate, prediction=real)
+
+
+@singledispatch
+def page_to_fork(environment: Environment | None) -> Environment | None:
+    """An `Episode` registers its page here, since its own forks would deliver the revisions still to come."""
+    return environment
 
 
 def check_ranking(ranking: Ranking, count: int) -> None:

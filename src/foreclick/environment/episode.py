@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from typing import Self
 
-from foreclick.agents.agent import Agent
+from foreclick.agents.agent import Agent, page_to_fork
 from foreclick.browser.page import (
     Page,
     Snapshot,
@@ -66,6 +66,7 @@ class Episode:
         self._crash, self._is_fork, self._is_closed = "", False, False
         self._thread = threading.get_ident()
         self._ending: tuple[Evidence, Grade | str, bool] | None = None
+        self._for_agents: TaskPage | None = None  # Kept, since a search's budget belongs to it.
 
     @property
     def goal(self) -> str:
@@ -169,7 +170,7 @@ class Episode:
             other = copy(self)
             other._page, other._transcript, other._is_fork = page, self._transcript.copy(), True
             other._settings = replace(self._settings, screenshots=False, label=None)
-            other._snapshots = dict(self._snapshots)
+            other._snapshots, other._for_agents = dict(self._snapshots), None
             await other._new_events()  # They are those of making the fork.
             try:
                 yield other
@@ -363,14 +364,19 @@ async def play_to_end(episode: Episode, policy: Policy | type[Policy] | str) -> 
     """Play as `Episode.play` does, but raise the policy's crash as `Unscored`."""
     if isinstance(policy, str):
         policy = built_in_policy(policy, episode._given, episode._settings.arena, episode._settings.seed)
-    page = TaskPage(episode.page, lambda action, url: fill_placeholders(action, episode.task, url))
     try:
         player = make_policy(policy) if isinstance(policy, type) else policy
-        await loop.play(episode, player, page if isinstance(player, Agent) else episode.page)
+        await loop.play(episode, player, _task_page(episode) if isinstance(player, Agent) else episode.page)
     except Unscored:
         if not episode._transcript.can_skip_restating(episode.task):
             raise
         await episode.step(make_action("stop", text=episode._transcript.first_answer))
+
+
+@page_to_fork.register(Episode)
+def _task_page(episode: Episode) -> TaskPage:
+    episode._for_agents = episode._for_agents or TaskPage(episode.page, episode.task)
+    return episode._for_agents
 
 
 def hand_over(fork: Episode, max_steps: int) -> None:

@@ -34,7 +34,7 @@ _HIDDEN = re.compile(r"[•●∙]+|\*{3,}")
 # What a user, an agent or a grader wrote. There a short secret is hardly a chance word, as it is on a page.
 _PROSE = frozenset({
     "goal", "thought", "text", "reason", "answer", "first_answer", "note", "notes", "verdicts", "failures",
-    "failure", "crash",
+    "failure", "crash", "action", "prediction", "outcome",
 })  # fmt: skip
 _LOOK_BEHIND = 100
 _BULLETS_IN_DATA = 8  # For any secret in a row or a file, so that they do not give its length.

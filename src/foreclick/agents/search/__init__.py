@@ -5,15 +5,16 @@ The `guide` weighs each state's candidates, the `tree` says which to try next, a
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from math import exp
+from math import exp, inf
+from weakref import finalize
 
 from foreclick.agents.search.forks import ForkSearch
 from foreclick.agents.search.guide import reordered
 from foreclick.agents.search.report import nodes_of, story_of
-from foreclick.agents.search.tree import Guide, SearchTree, TreeNode
-from foreclick.core.actions import Action
+from foreclick.agents.search.tree import Guide, Offer, SearchTree, TreeNode
+from foreclick.core.actions import ANSWERS
 from foreclick.core.protocols import Environment
-from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking
+from foreclick.core.types import Candidate, Context, Decision, Observation, Prediction, Ranking
 
 Rank = Callable[[Context, Sequence[Candidate]], Awaitable[Ranking]]
 
@@ -26,23 +27,40 @@ _SLACK_WITH_A_RANKER = 3.0  # It can only compare ends if the search goes on aft
 class Planner:
     """One episode's search: the steps that are left of its budget, and the rest of its best branch."""
 
-    steps_left: int
+    agent: object  # Held so that no other agent gets its id.
+    budget: int
+    steps: int = 0
     plan: list[TreeNode] = field(default_factory=list)
+    _last: Context | None = None
 
     async def decide(
         self, context: Context, environment: Environment, guide: Guide, rank: Rank | None
     ) -> Decision:
+        self._note_new_episode(context)
         if decision := self._follow(context):
             return decision
-        await (tree := SearchTree(guide)).start(context)
-        search = ForkSearch(tree, self.steps_left, _SLACK_WITH_A_RANKER if rank else 0)
-        await search.run(environment)
-        self.steps_left -= search.steps
+        self.plan = []
+        await (tree := SearchTree(_within(getattr(environment, "max_steps", inf), guide))).start(context)
+        search = ForkSearch(tree, self.budget - self.steps, _SLACK_WITH_A_RANKER if rank else 0)
+        try:
+            await search.run(environment)
+        finally:
+            self.steps += search.steps
         end = await _best_end(tree, rank) if search.steps else None
         self.plan = end.path if end else tree.root.children[:1]
         nodes = nodes_of(tree, self.plan) if search.steps else ()
         note = f"It could not search, since {search.refusal}" if search.refusal else ""
-        return replace(self._next(self.plan[0].action), note=note, tree=nodes, fork_steps=search.steps)
+        return replace(self._next(context.observation), note=note, tree=nodes, fork_steps=search.steps)
+
+    def _note_new_episode(self, context: Context) -> None:
+        """A bare page may be reset and used again. A revision that clears the history is no new start."""
+        last, self._last = self._last, context
+        if (
+            last
+            and not (context.history or context.revised_at)
+            and (last.history or last.goal != context.goal)
+        ):
+            self.steps = 0
 
     def _follow(self, context: Context) -> Decision | None:
         """None if the episode is no longer where the plan expects it."""
@@ -53,16 +71,39 @@ class Planner:
             return None
         if (expected.observation.parsed.page, expected.observation.error) != (seen.parsed.page, seen.error):
             return None
-        return self._next(action) if (action := self.plan[0].action_on(seen)) else None
+        return self._next(seen) if self.plan[0].action_on(seen) else None
 
-    def _next(self, action: Action) -> Decision:
+    def _next(self, seen: Observation) -> Decision:
+        """The candidates were proposed in a fork, whose ids may be others than this page's."""
         node = self.plan.pop(0)
         assert node.parent
-        kept = [each for each in node.parent.children if each.status != "pruned" or each is node]
-        offered = (
-            replace(e.offer.candidate, action=action) if e is node else e.offer.candidate for e in kept
-        )
+        actions = {e: e.action_on(seen) for e in node.parent.children if e.status != "pruned" or e is node}
+        kept = [each for each in actions if actions[each] or each is node]
+        offered = (replace(each.offer.candidate, action=actions[each] or each.action) for each in kept)
         return Decision(tuple(offered), kept.index(node))
+
+
+_PLANNERS: dict[tuple[int, int], Planner] = {}  # By ids, since neither part need be hashable.
+
+
+def planner_of(agent: object, environment: Environment, budget: int) -> Planner:
+    """Return the agent's planner for an environment. It lasts as long as that does."""
+    if (key := (id(agent), id(environment))) not in _PLANNERS:
+        finalize(environment, _PLANNERS.pop, key, None)
+        _PLANNERS[key] = Planner(agent, budget)
+    return _PLANNERS[key]
+
+
+def _within(max_steps: float, guide: Guide) -> Guide:
+    """Prune the actions for which the episode would have no step left."""
+
+    async def limited(context: Context) -> Sequence[Offer]:
+        offers = await guide(context)
+        if len(context.history) < max_steps:
+            return offers
+        return [e if e.candidate.action.name in ANSWERS else e._replace(is_pruned=True) for e in offers]
+
+    return limited
 
 
 async def _best_end(tree: SearchTree, rank: Rank | None) -> TreeNode | None:

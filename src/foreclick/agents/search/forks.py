@@ -14,6 +14,7 @@ _WORTH_HOLDING = 3  # A fork costs about as much as this many steps.
 
 class _OpenFork(NamedTuple):
     node: TreeNode
+    seen: Observation  # A replay's ids may be others than those of the node's first visit.
     environment: Environment
     closing: AsyncExitStack
 
@@ -33,7 +34,9 @@ class ForkSearch:
     _open: list[_OpenFork] = field(default_factory=list)
 
     async def run(self, environment: Environment) -> None:
-        self._open = [_OpenFork(self.tree.root, environment, AsyncExitStack())]
+        root = self.tree.root
+        assert root.context
+        self._open = [_OpenFork(root, root.context.observation, environment, AsyncExitStack())]
         try:
             while node := self._choose():
                 await self._branch(node)
@@ -64,13 +67,12 @@ class ForkSearch:
         way = node.path[len(self._open[-1].node.path) : -1]
         if not await self._fork_last():
             return
-        seen = self._open[-1].node.context
-        assert seen and node.parent
-        page: Observation | None = seen.observation
+        assert node.parent
+        page: Observation | None = self._open[-1].seen
         for each in way:
             page = page and await self._take(each, page)
         if page and len(way) >= _WORTH_HOLDING:
-            self._open[-1] = self._open[-1]._replace(node=node.parent)
+            self._open[-1] = self._open[-1]._replace(node=node.parent, seen=page)
             await self._fork_last(may_fail=True)
         await self._follow(node, page)
         await self._close_above(len(self._open) - 2)
@@ -85,12 +87,11 @@ class ForkSearch:
             node = node if node and self._is_promising(node) else None
 
     async def _take(self, node: TreeNode, page: Observation) -> Observation | None:
-        """None if the fork is not where the action was proposed, or its episode has run out of steps."""
-        fork = self._open[-1].environment
-        if not (action := node.action_on(page)) or getattr(fork, "done", False):
+        """None if the fork is not where the action was proposed."""
+        if not (action := node.action_on(page)):
             return None
         self.steps += 1
-        return await fork.step(action)
+        return await self._open[-1].environment.step(action)
 
     async def _fork_last(self, may_fail: bool = False) -> bool:
         """Fork the deepest open fork. If that is refused, it is closed unless it `may_fail`."""
@@ -102,7 +103,7 @@ class ForkSearch:
                 raise
             await self._close_above(len(self._open) - 2 + may_fail)
             return False
-        self._open.append(_OpenFork(last.node, fork, closing))
+        self._open.append(_OpenFork(last.node, last.seen, fork, closing))
         return True
 
     async def _close_above(self, position: int) -> None:
