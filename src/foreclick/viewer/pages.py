@@ -106,7 +106,13 @@ def open_viewer(
     }
     roles.check_flags_are_used("Add `--world-model prompted`")
     with closing(Catalogue(fingerprints)) as catalogue:
-        for name in ("viewer.html", "widgets.html", "panes.html", *(f"{view}.html" for view in VIEWS)):
+        for name in (
+            "viewer.html",
+            "widgets.html",
+            "panes.html",
+            "search_tree.html",
+            *(f"{view}.html" for view in VIEWS),
+        ):
             _TEMPLATES.get_template(name)  # Compiled now, so that no first view waits for it.
         with StoreFolder(store) as source:
             privacy = Privacy.of(source) if mask else None

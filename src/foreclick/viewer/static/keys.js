@@ -19,15 +19,30 @@ function walk(key) {
   return side || here;
 }
 
+// Returns whether the key is one of the tree's.
+function moveInSearch(key, row) {
+  const rows = all(".search-tree summary").filter((each) => !each.parentElement.parentElement.closest("details:not([open])"));
+  const at = rows.indexOf(row), fold = row.parentElement;
+  const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: rows.length - 1 }[key];
+  if (to !== undefined) rows[to]?.focus();
+  else if (key === "ArrowRight") fold.open = true;
+  else if (key !== "ArrowLeft") return false;
+  else if (fold.open) fold.open = false;
+  else fold.parentElement.closest("details")?.firstElementChild.focus();
+  return true;
+}
+
 function onKey(event) {
   const { key, target } = event;
   if (event.altKey || event.ctrlKey || event.metaKey || document.getElementById("keys").open) return;
+  if (target.matches(".search-tree summary") && moveInSearch(key, target)) return event.preventDefault();
   const isField = target.matches("input, select"), isPane = isScrollable(target);
   const bound = all("[data-key]").find((each) => each.dataset.key.split(" ").includes(key));
   if (key === "Escape" && (isField || isPane || !bound)) target.blur();
   else if (isField || (isPane && SCROLL_KEYS.test(key))) return;
   else if (bound) bound.matches("input") ? bound.select() : bound.click();
   else if (key === "t") nextTab();
+  else if (key === "s") document.querySelector(".search-tree summary")?.focus();
   else if (!(key.startsWith("Arrow") && document.querySelector(".graph") && walk(key))) return;
   event.preventDefault();
 }

@@ -15,6 +15,7 @@ from foreclick.viewer.diffs import Diff
 from foreclick.viewer.forecasts import Forecast
 from foreclick.viewer.panes import TARGET, stored_pane
 from foreclick.viewer.request import ROWS, Shown, ViewRequest
+from foreclick.viewer.search_tree import lay_out
 
 _RAIL = 40  # Steps on either side of the one that is open.
 
@@ -110,7 +111,7 @@ async def episode(request: ViewRequest) -> Shown:
     evidence = None
     with suppress(ForeclickError):  # The steps can be read without it.
         evidence = played and store.evidence(played)
-    grade, turns = store.grade(key), store.turns(key)
+    grade, turns, decisions = store.grade(key), store.turns(key), store.decisions(key)
     scored = grade if isinstance(grade, Grade) else None
     goal = next((turn.goal for turn in reversed(turns) if turn.step <= number), about["goal"])
     return {
@@ -122,7 +123,9 @@ async def episode(request: ViewRequest) -> Shown:
         "updates": _updates(played.task, turns, scored) if played else [],
         "requirements": _requirements(played.task, scored) if played else [],
         "analysis": next(reversed(store.analyses.of(key)), None),
-        "effort": effort_from(about["steps"], store.decisions(key).values()),
+        "effort": effort_from(about["steps"], decisions.values()),
+        "searches": {at: each.fork_steps for at, each in decisions.items() if each.tree},
+        "levels": lay_out(step.decision.tree if step.decision else ()),
         "rail": [*reversed(before), here, *after],
         "keys": {"first": first, "last": last},
         "earlier": before[0] if before else None,
