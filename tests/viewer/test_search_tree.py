@@ -17,7 +17,9 @@ ADDRESS = "ines.varga@postbox.fi"
 SMALL = (
     SearchNode(None, "click link “Help”", "tried", 0.5, "Help opens.", "It opens Questions."),
     SearchNode(0, MARKUP, "no effect", 0.2, MARKUP, MARKUP),
-    SearchNode(None, "click link “Sandals”", "tried", 0.3, "Shoes open.", f"It opens Sandals. {ADDRESS}", True),
+    SearchNode(
+        None, "click link “Sandals”", "tried", 0.3, "Shoes open.", f"It opens Sandals. {ADDRESS}", True
+    ),
     SearchNode(2, "answer “12”", "end", 0.9, is_chosen=True),
     SearchNode(None, "click link “Cart”", "pruned", 0.001, "Nothing changes."),
 )
