@@ -8,7 +8,7 @@ from math import isnan
 from foreclick.agents.loops import drop_duplicates, find_futile_moves, is_stuck
 from foreclick.agents.search import planner_of
 from foreclick.agents.search.guide import offers_of
-from foreclick.agents.search.tree import Offer
+from foreclick.agents.search.tree import WeighedCandidate
 from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
 from foreclick.core.changes import describe_outcome
@@ -21,7 +21,7 @@ from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranki
 from foreclick.core.user_code import CodeFailure, ask, check_type
 from foreclick.llm.usage import Costs, measure_cost
 
-_MOST_CANDIDATES, _WIDTH = 26, 6
+_MOST_CANDIDATES, _WIDTH = 26, 8
 _NEEDS_THE_PAGE = "Looking ahead needs the page. Call `decide(context, page)` in place of `act`."
 
 
@@ -39,7 +39,7 @@ class Agent:
         lookahead: In place of a `world_model`, try each candidate in a fork, this many steps deep.
         vision: Whether its observations have a screenshot with each control's id drawn on it.
         search: Search a tree of actions in forks, for at most this many steps in an episode. `best_of` is
-            then the tree's width, by default 6, and neither it nor a world model needs a ranker.
+            then the tree's width, by default 8, and neither it nor a world model needs a ranker.
     """
 
     proposer: Proposer
@@ -99,7 +99,7 @@ class Agent:
     async def _search(self, context: Context, environment: Environment | None, costs: Costs) -> Decision:
         width = self.best_of if self.best_of > 1 else _WIDTH
 
-        async def guide(here: Context) -> list[Offer]:
+        async def guide(here: Context) -> list[WeighedCandidate]:
             # A prediction costs no step, so with a world model twice as many are weighed as are kept.
             count = min(width * (2 if self.world_model else 1), _MOST_CANDIDATES)
             candidates, _ = await self._candidates(here, count, costs)

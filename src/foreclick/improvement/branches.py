@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from foreclick.agents.loops import drop_duplicates
 from foreclick.agents.search.guide import offers_of
-from foreclick.agents.search.tree import Offer, SearchTree, TreeNode
+from foreclick.agents.search.tree import SearchTree, TreeNode, WeighedCandidate
 from foreclick.core.actions import Action
 from foreclick.core.elements import move_key
 from foreclick.core.grammar import make_action
@@ -26,7 +26,7 @@ class TaskSearch:
     """
 
     def __init__(self, proposer: Proposer, unmet: int) -> None:
-        self._proposer, self.tree, self._unmet = proposer, SearchTree(self._guide), unmet
+        self._proposer, self.tree, self._unmet = proposer, SearchTree(self._guide, weight_of_ends=1), unmet
         self._failures: dict[TreeNode, int] = {}
 
     @property
@@ -66,7 +66,7 @@ class TaskSearch:
         for each in writes[-1].path if failures < before else ():
             each.cost = 0
 
-    async def _guide(self, context: Context) -> list[Offer]:
+    async def _guide(self, context: Context) -> list[WeighedCandidate]:
         proposed = drop_duplicates(await self._proposer.propose(context, _WIDTH), context.observation.parsed)
         return offers_of(context, proposed, None, _WIDTH)
 
@@ -87,7 +87,11 @@ class BranchPolicy:
         elif self.node.status == "untried":
             await self.tree.record(self.node, context.observation)
         following = self.way.pop(0) if self.way else self.tree.next_after(self.node, *_OPEN)
-        if not following:
+        # A branch has to end somehow, and an answer is graded for free.
+        answers = (
+            e for e in self.node.children if e.status == "end" and e.action.name != "report_infeasible"
+        )
+        if not (following := following or next(answers, None)):
             return _STOP
         if not (action := following.action_on(context.observation)):
             following.status = "lost"

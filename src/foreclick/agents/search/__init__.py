@@ -11,7 +11,7 @@ from weakref import finalize
 from foreclick.agents.search.forks import ForkSearch
 from foreclick.agents.search.guide import reordered
 from foreclick.agents.search.report import nodes_of, story_of
-from foreclick.agents.search.tree import Guide, Offer, SearchTree, TreeNode
+from foreclick.agents.search.tree import Guide, SearchTree, TreeNode, WeighedCandidate
 from foreclick.core.actions import ANSWERS
 from foreclick.core.protocols import Environment
 from foreclick.core.types import Candidate, Context, Decision, Observation, Prediction, Ranking
@@ -97,7 +97,7 @@ def planner_of(agent: object, environment: Environment, budget: int) -> Planner:
 def _within(max_steps: float, guide: Guide) -> Guide:
     """Prune the actions for which the episode would have no step left."""
 
-    async def limited(context: Context) -> Sequence[Offer]:
+    async def limited(context: Context) -> Sequence[WeighedCandidate]:
         offers = await guide(context)
         if len(context.history) < max_steps:
             return offers

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from foreclick.agents.search.tree import Offer
+from foreclick.agents.search.tree import WeighedCandidate
 from foreclick.core.changes import says_nothing_changes
 from foreclick.core.text import words
 from foreclick.core.types import Candidate, Context, Ranking
@@ -13,7 +13,7 @@ _MOST_WORDS, _STEM, _LEAST_LETTERS = 3, 5, 4
 
 def offers_of(
     context: Context, candidates: Sequence[Candidate], ranking: Ranking | None, width: int
-) -> list[Offer]:
+) -> list[WeighedCandidate]:
     """Weigh the candidates, and prune all but the `width` likeliest. A ranker reads their predictions."""
     has_priors = all(each.prior is not None for each in candidates)
     chances = [each.prior or 0 if has_priors else 0.5 ** (1 + at) for at, each in enumerate(candidates)]
@@ -22,7 +22,7 @@ def offers_of(
     else:
         raised = [each * (1 + _new_words(context, e)) for each, e in zip(chances, candidates, strict=True)]
         chances = [each * sum(chances) / (sum(raised) or 1) for each in raised]
-    offers = sorted(map(Offer, candidates, chances), key=lambda each: -each.chance)
+    offers = sorted(map(WeighedCandidate, candidates, chances), key=lambda each: -each.chance)
     # The likeliest is always tried, since a model can be wrong.
     kept = [offers[0], *(each for each in offers[1:] if not _is_idle(each.candidate))][:width]
     return [each._replace(is_pruned=each not in kept) for each in offers]

@@ -13,10 +13,11 @@ from foreclick.core.types import Candidate, Context, Observation, SearchStatus, 
 _LEAST_CHANCE, _DEEPEST = 1e-6, 40
 # Going back costs a fork and a replay, so a branch is left only for one that is this much better, in nats.
 _STICKINESS = 1.5
-_WEIGHT_OF_ENDING = 1.0
+_FORGIVEN = 0.25  # Of the doubt at a step, since it is often between actions that are equally good.
+_USUAL_COST = 0.4  # Of a right step, in nats. It is taken off, or short branches would always lead.
 
 
-class Offer(NamedTuple):
+class WeighedCandidate(NamedTuple):
     """A candidate and the chance that it is right. One that is pruned is never tried."""
 
     candidate: Candidate
@@ -24,7 +25,7 @@ class Offer(NamedTuple):
     is_pruned: bool = False
 
 
-Guide = Callable[[Context], Awaitable[Sequence[Offer]]]
+Guide = Callable[[Context], Awaitable[Sequence[WeighedCandidate]]]
 
 
 @dataclass(eq=False)
@@ -32,7 +33,7 @@ class TreeNode:
     """An action, taken in its parent's state. Once it has been tried, `context` is what followed."""
 
     parent: "TreeNode | None"
-    offer: Offer
+    offer: WeighedCandidate
     status: SearchStatus
     cost: float = 0.0
     context: Context | None = None
@@ -54,9 +55,8 @@ class TreeNode:
 
     @property
     def score(self) -> float:
-        """Higher is likelier. An end counts twice, since only there has the policy seen the whole result."""
-        ending = _WEIGHT_OF_ENDING * log(self.offer.chance) if self.status == "end" else 0
-        return ending - sum(each.cost for each in self.path)
+        """Higher is likelier."""
+        return -sum(each.cost for each in self.path)
 
     def action_on(self, seen: Observation) -> Action | None:
         """The action with the ids of another visit to its page. None if its element is not there."""
@@ -69,11 +69,15 @@ class TreeNode:
 
 
 class SearchTree:
-    """Best-first search: the likeliest untried action comes next, and a likely branch is followed on."""
+    """Best-first search: the likeliest untried action comes next, and a likely branch is followed on.
 
-    def __init__(self, guide: Guide) -> None:
-        self.root = TreeNode(None, Offer(Candidate(Action("noop")), 1), "untried")
-        self._guide = guide
+    `weight_of_ends` is how many steps an answer's chance counts for. Only there has the policy seen the whole
+    result, so it is raised where nothing else can judge a branch.
+    """
+
+    def __init__(self, guide: Guide, weight_of_ends: float = 2.5) -> None:
+        self.root = TreeNode(None, WeighedCandidate(Candidate(Action("noop")), 1), "untried")
+        self._guide, self._weight_of_ends = guide, weight_of_ends
         self._reached: dict[object, TreeNode] = {}
 
     async def start(self, context: Context) -> None:
@@ -117,8 +121,8 @@ class SearchTree:
             status: SearchStatus = "end" if offer.candidate.action.name in ANSWERS else "untried"
             if offer.is_pruned or (status == "untried" and len(node.path) >= _DEEPEST):
                 status = "pruned"
-            # Doubt is often between actions that are equally good, so it costs only half.
-            cost = log(max(top, _LEAST_CHANCE)) / 2 - log(offer.chance)
+            surprise = -log(offer.chance) * (self._weight_of_ends if status == "end" else 1)
+            cost = surprise + _FORGIVEN * log(max(top, _LEAST_CHANCE)) - _USUAL_COST
             node.children.append(TreeNode(node, offer, status, cost))
 
 

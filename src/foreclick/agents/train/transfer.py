@@ -9,21 +9,21 @@ from string import ascii_lowercase, digits
 
 from foreclick.agents.linear import GoalReader
 from foreclick.agents.linear.goals import read_goal
-from foreclick.agents.linear.moves import ANSWER, Move, is_equivalent, is_move
+from foreclick.agents.linear.moves import ANSWER, GIVE_UP, Move, is_equivalent, is_move
 from foreclick.agents.linear.pages import layout_of
 from foreclick.agents.linear.scene import Scene
 from foreclick.agents.linear.transfer import Transfer, progress_with
 from foreclick.agents.linear.transfer.answers import describe_answers
-from foreclick.agents.linear.transfer.ends import MET, UNMET, describe_end
+from foreclick.agents.linear.transfer.ends import ENDINGS, MET, UNMET, describe_end
 from foreclick.agents.linear.transfer.moves import describe_moves
 from foreclick.agents.linear.transfer.progress import Progress, is_a_search
-from foreclick.agents.linear.transfer.scorer import Options, Scorer, ScorerExample
-from foreclick.core.actions import Action
+from foreclick.agents.linear.transfer.scorer import OptionTable, Scorer, ScorerExample
+from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
 from foreclick.core.types import Step, Trajectory
 
-_WEIGHT_OF_AN_END = 3  # Beside the many moments at which a goal is not yet met.
+_WEIGHT_OF_AN_END = 4  # Beside the many moments at which a goal is not yet met.
 _SHIFTED = str.maketrans(ascii_lowercase + digits, f"{ascii_lowercase[1:]}a{digits[1:]}0")
 _OF_A_KIND = 6  # More episodes of one kind of task say little about other kinds.
 
@@ -43,9 +43,9 @@ def fit_transfer(
     for at, episode in enumerate(progress(chosen, "Reading what carries over")):
         for position in range(len(episode.steps)):
             add_examples(examples, episode, position, reader if at % 2 else None, has_passed=True)
-        for goal in _other_goals(episode, chosen, chance):
+        for goal in _other_goals(episode, chosen, chance) if _ending_of(episode) in ("stop", ANSWER) else ():
             state = progress_with(read_goal(goal, ()), replace(episode.context(-1), goal=goal))
-            _add_end(examples, episode, state, is_met=False)
+            _add_end(examples, episode, state, _ending_of(episode), is_met=False)
     for episode in failed:
         add_examples(examples, episode, len(episode.steps) - 1, reader, has_passed=False)
     moves, answers, ends = (Scorer.fit(each, seed) for each in vars(examples).values())
@@ -61,16 +61,21 @@ def _other_goals(episode: Trajectory, others: Sequence[Trajectory], chance: Rand
         goal = other.goal
         for theirs, ours in zip(read_goal(goal, ()).values, own, strict=False):
             goal = goal.replace(theirs.text, ours.text)
-        if kind_of(other) != kind_of(episode) and _writes(other):
+        if kind_of(other) != kind_of(episode) and (_writes(other) or _writes(episode)):
             yield goal
 
 
-def _add_end(examples: TransferExamples, episode: Trajectory, state: Progress, is_met: bool) -> None:
-    if (last := episode.steps[-1].action) and last.name == "stop":
-        options, right = describe_end(state, bool(last.text)), [MET if is_met else UNMET]
-        examples.ends.append(
-            ScorerExample(options, right, True, episode.site, kind_of(episode), episode.goal)
-        )
+def _add_end(
+    examples: TransferExamples, episode: Trajectory, state: Progress, ending: str, is_met: bool
+) -> None:
+    options, right = describe_end(state, ending), [MET if is_met else UNMET]
+    examples.ends.append(ScorerExample(options, right, True, episode.site, kind_of(episode), episode.goal))
+
+
+def _ending_of(episode: Trajectory) -> str:
+    if not (last := episode.steps[-1].action) or last.name not in ANSWERS:
+        return ""
+    return GIVE_UP if last.name == "report_infeasible" else ANSWER if last.text else "stop"
 
 
 def some_of_each_kind(episodes: Sequence[Trajectory], seed: int) -> Iterator[Trajectory]:
@@ -101,7 +106,7 @@ def add_examples(
     if not (action := episode.steps[position].action):
         return
 
-    def example(options: Options, taken: list[int]) -> ScorerExample:
+    def example(options: OptionTable, taken: list[int]) -> ScorerExample:
         right = taken if has_passed else [at for at in range(len(options.measures)) if at not in taken]
         return ScorerExample(
             options, right or taken, has_passed, episode.site, kind_of(episode), episode.goal
@@ -109,9 +114,12 @@ def add_examples(
 
     context = episode.context(position)
     state = progress_with(reader.goal(context.goal) if reader else read_goal(context.goal, ()), context)
-    is_last = position == len(episode.steps) - 1
-    for _ in range(_WEIGHT_OF_AN_END if is_last and has_passed else has_passed or not action.text):
-        _add_end(examples, episode, state, is_met=is_last and has_passed)
+    taken_ending = _ending_of(episode) if position == len(episode.steps) - 1 else ""
+    for ending in ENDINGS:
+        if has_passed or ending == taken_ending != ANSWER:
+            is_met = has_passed and ending == taken_ending
+            for _ in range(_WEIGHT_OF_AN_END if is_met else 1):
+                _add_end(examples, episode, state, ending, is_met)
     offered, options = describe_moves(state)
     same = [at for at, (move, _) in enumerate(offered) if is_move(move, action, state.scene)]
     answer = next((offered[at][0] for at in same if offered[at][0].verb == ANSWER), None)

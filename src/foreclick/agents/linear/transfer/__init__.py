@@ -14,7 +14,7 @@ from foreclick.agents.linear.goals import Goal
 from foreclick.agents.linear.moves import ANSWER
 from foreclick.agents.linear.scene import Scene
 from foreclick.agents.linear.transfer.answers import describe_answers
-from foreclick.agents.linear.transfer.ends import MET, describe_end
+from foreclick.agents.linear.transfer.ends import ENDINGS, MET, describe_end
 from foreclick.agents.linear.transfer.moves import describe_moves
 from foreclick.agents.linear.transfer.progress import Progress, with_codes
 from foreclick.agents.linear.transfer.scorer import Scorer
@@ -43,9 +43,8 @@ class Transfer:
         offered, options = describe_moves(progress)
         chances = self.moves.chances(options)
         for at, (move, _) in enumerate(offered):
-            if self.ends and move.verb in ("stop", ANSWER):
-                chances[at] *= self.ends.chances(describe_end(progress, move.verb == ANSWER))[MET]
-        chances /= chances.sum()
+            if self.ends and move.verb in ENDINGS:
+                chances[at] *= self.ends.chances(describe_end(progress, move.verb))[MET]
         for at in np.argsort(-chances, kind="stable")[:_MOST_MOVES]:
             move, text = offered[at]
             if move.verb != ANSWER:

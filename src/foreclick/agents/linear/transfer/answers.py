@@ -2,13 +2,13 @@
 
 from foreclick.agents.linear.texts import cuts, look_of
 from foreclick.agents.linear.transfer.progress import Progress, stems
-from foreclick.agents.linear.transfer.scorer import Options
+from foreclick.agents.linear.transfer.scorer import OptionTable
 
 _ROLES = ("link", "heading", "cell", "StaticText", "definition", "textbox")
 _MOST_PIECES, _FAR = 1500, 500
 
 
-def describe_answers(progress: Progress) -> tuple[list[str], Options] | None:
+def describe_answers(progress: Progress) -> tuple[list[str], OptionTable] | None:
     """List what could be answered from this page. None if it has no text."""
     scene = progress.scene
     nodes, layout, past = scene.tree.nodes, scene.layout, scene.context.past
@@ -38,4 +38,4 @@ def describe_answers(progress: Progress) -> tuple[list[str], Options] | None:
                 [f"{node.role} {form}"],
             ]
             described.append(([*around, *own, *progress.fit(form)[1:2]], keys))
-    return (texts, Options.of(described)) if texts else None
+    return (texts, OptionTable.of(described)) if texts else None

@@ -1,12 +1,14 @@
 """Whether a goal has been met, judged by what became of its values and of the site's data."""
 
+from foreclick.agents.linear.moves import ANSWER, GIVE_UP
 from foreclick.agents.linear.transfer.progress import Progress, stems
-from foreclick.agents.linear.transfer.scorer import Options
+from foreclick.agents.linear.transfer.scorer import OptionTable
 
 MET, UNMET = 0, 1
+ENDINGS = ("stop", ANSWER, GIVE_UP)
 
 
-def describe_end(progress: Progress, with_answer: bool) -> Options:
+def describe_end(progress: Progress, ending: str) -> OptionTable:
     """Two options, `MET` and `UNMET`, of which only the first has measures."""
     scene, uses, wrote = progress.scene, progress.uses, progress.writes > 0
     unused = sum(not each.is_used for each in uses)
@@ -25,7 +27,6 @@ def describe_end(progress: Progress, with_answer: bool) -> Options:
         *progress.mood,
         *(wrote and each for each in progress.mood),
     ]
-    blank = [0.0] * len(own)
-    measures = [*blank, *own] if with_answer else [*own, *blank]
-    keys = [[f"{stem} {wrote} {with_answer}" for stem in stems(scene.goal.text)[:1]]]
-    return Options.of([(measures, keys), ([*blank, *blank], [[]])])
+    measures = [each * (ending == kind) for kind in ENDINGS for each in own]
+    keys = [[f"{stem} {wrote} {ending}" for stem in stems(scene.goal.text)[:1]]]
+    return OptionTable.of([(measures, keys), ([0.0] * len(measures), [[]])])

@@ -1,5 +1,6 @@
 """Each move with its text, described without the goal's wording or the site's names."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,7 +9,8 @@ from foreclick.agents.linear.moves import ANSWER, FILL, GIVE_UP, SUBMIT, Move, M
 from foreclick.agents.linear.pages import url_outline
 from foreclick.agents.linear.texts import look_of, spellings
 from foreclick.agents.linear.transfer.progress import Progress, is_a_search, stems
-from foreclick.agents.linear.transfer.scorer import Options
+from foreclick.agents.linear.transfer.scorer import OptionTable
+from foreclick.core.tree import Node
 
 Described = tuple[list[float], list[list[str]]]
 
@@ -28,15 +30,26 @@ _HOLDERS = (
 _STATES = ("expanded", "collapsed", "checked", "selected")
 _RELATIONS = {"is": 3, "has": 2, "part": 1}
 _FORMS = ("whole", "date", "number", "first word", "last word", "all but the last")
+_NUMBER = re.compile(r"-?[\d.]+")
 _MOST_FIELDS, _MOST_VALUES, _FAR = 40, 12, 500
 _NO_ELEMENT, _NO_VALUE, _NO_PAIR = [0.0] * 64, [0.0] * 23, [0.0] * 9
 
 
-def describe_moves(progress: Progress) -> tuple[list[tuple[Move, str]], Options]:
+def describe_moves(progress: Progress) -> tuple[list[tuple[Move, str]], OptionTable]:
     """List every move, one that types once for each text that it might type."""
     page = _PageMoves(progress)
     offered, described = zip(*page, strict=True)
-    return list(offered), Options.of(described)
+    return list(offered), OptionTable.of(described)
+
+
+def _typable(value: str, field: Node) -> list[tuple[str, str]]:
+    """A date is typed whole, and a field for a number takes nothing else."""
+    found = spellings(value)
+    is_date = any(form == "date" for _, form in found)
+    whole = (each for each in found if not is_date or each[1] in _FORMS[:2])
+    return [
+        e for e in whole if e[0] != field.value and (field.role != "spinbutton" or _NUMBER.fullmatch(e[0]))
+    ]
 
 
 class _PageMoves:
@@ -56,14 +69,16 @@ class _PageMoves:
     def __iter__(self) -> Iterator[tuple[tuple[Move, str], Described]]:
         uses = self._progress.uses[:_MOST_VALUES]
         for move in self._moves:
+            if move.verb != "click" and move.line in self._settled:
+                continue
             if move.verb not in (FILL, SUBMIT):
                 yield (move, ""), self._describe(move, *self._value_named_by(move))
             elif move.line in self._fields[:_MOST_FIELDS]:
                 for at, use in enumerate(uses):
                     # A part of a value, such as a first name, goes into a form that has more to fill.
                     forms = _FORMS[:3] if use.is_quoted or move.verb == SUBMIT else _FORMS
-                    for text, form in spellings(use.text):
-                        if form in forms and text != self._nodes[move.line].value:
+                    for text, form in _typable(use.text, self._nodes[move.line]):
+                        if form in forms:
                             yield (move, text), self._describe(move, at, -1 - _FORMS.index(form))
 
     def _value_named_by(self, move: Move) -> tuple[int | None, int]:
@@ -189,16 +204,27 @@ class _PageMoves:
             sum(each < line for each in fields) - sum(each < at for each in self._pending),
             len(fields) - len(self._pending),
             shape,
-            len(use.text),
+            len(use.text) / 20,
         ]
 
     def _agreement(self, line: int, at: int) -> int:
         use = self._progress.uses[at]
-        return sum(stem in use.lead[-3:] or stem in use.tail for stem in stems(self._label(line)))
+        near = {*use.lead[-3:], *use.tail, *use.sorts}
+        return sum(stem in near for stem in stems(self._label(line)))
 
     def _form(self, line: int) -> int:
         holders = self._layout.holders[line]
         return next((each for each in holders if self._nodes[each].role in ("form", "search", "dialog")), 0)
+
+    @cached_property
+    def _settled(self) -> set[int]:
+        """The fields of a form that hold what was entered in them. Another value is another branch."""
+        tree, found = self._scene.tree, set()
+        for step in self._scene.context.past:
+            if step.action and step.action.text and (line := tree.find(step.action.target)):
+                node = self._nodes[line]
+                found |= {line} if node.value == step.action.text and not is_a_search(node) else set()
+        return found
 
     @cached_property
     def _buttons(self) -> list[int]:

@@ -27,6 +27,12 @@ _CODE = re.compile(
     r"(?<!\S)\(?(\S*(?:\w[@_]\w|/\w)\S*?)[.,;)]*(?!\S)"
 )  # An address, a path or an identifier.
 _WHOLE = ("whole", "date", "number")
+_SORTS = {
+    "date": re.compile(r"\d{4}-\d\d-\d\d|\d\d? [A-Z][a-z]+ \d{4}|[A-Z][a-z]+ \d\d?, \d{4}"),
+    "email": re.compile(r"\w@\w"),
+    "price": re.compile(r"[€$£]\d"),
+    "name title": re.compile(r"^(?:called|named|titled) "),
+}
 _NEVER = 20
 
 
@@ -64,6 +70,12 @@ class ValueUse:
     titled: bool = False
     writes_on_it: int = 0
     ago: int = _NEVER
+
+    @cached_property
+    def sorts(self) -> tuple[str, ...]:
+        """The stems by which a field asks for such a value, going by its look or by how it is introduced."""
+        said = f"{self.before} {self.text}"
+        return stems(" ".join(label for label, pattern in _SORTS.items() if pattern.search(said)))
 
     @property
     def is_used(self) -> bool:

@@ -14,12 +14,13 @@ from foreclick.agents.linear.transfer.network import Numbers, OptionNetwork
 from foreclick.core.arrays import Arrays
 
 _SLOTS = 1 << 20
-_WITHOUT_SITE = 0.5
+_SHARES = (0.45, 0.3, 0.25)  # Of examples rated by other kinds of task, by other sites, and by nothing.
+_UNRATED = 0.35
 
 Counts = NDArray[np.float32]  # Two rows, by slot: how often it was on offer, and how often taken.
 
 
-class Options(NamedTuple):
+class OptionTable(NamedTuple):
     """A row of `measures` for each option. Each of `slots` belongs to a cell: an option's family of keys."""
 
     measures: Numbers
@@ -39,9 +40,9 @@ class Options(NamedTuple):
         slots, cells = np.array(keyed, np.int32).reshape(-1, 2).T
         return cls(np.array([row for row, _ in described], np.float16), slots, cells, families)
 
-    def rows(self, counts: Counts) -> Numbers:
+    def rows(self, counts: Counts | None) -> Numbers:
         """The measures and, for each family, the most that a key was taken, and was passed over."""
-        offered, taken = np.maximum(counts[:, self.slots], 0)
+        offered, taken = np.zeros((2, len(self.slots))) if counts is None else counts[:, self.slots].clip(0)
         rates, passed = np.zeros((2, len(self.measures) * self.families), np.float32)
         np.maximum.at(rates, self.cells, np.sqrt(taken / (offered + 0.5)))
         np.maximum.at(passed, self.cells, np.log1p(offered / (1 + 20 * taken)) / 4)
@@ -56,7 +57,7 @@ class ScorerExample(NamedTuple):
     Where an option was seen to fail, all the others count as `right`, and none `was_taken`.
     """
 
-    options: Options
+    options: OptionTable
     right: list[int]
     was_taken: bool
     site: str
@@ -69,8 +70,10 @@ class Scorer:
     counts: Counts
     network: OptionNetwork
 
-    def chances(self, options: Options) -> NDArray[np.float64]:
-        return softmax(self.network.scores(options.rows(self.counts)))
+    def chances(self, options: OptionTable) -> NDArray[np.float64]:
+        """A new goal may need just the control that was always passed over, so rates decide only a part."""
+        rated, unrated = (softmax(self.network.scores(options.rows(each))) for each in (self.counts, None))
+        return (1 - _UNRATED) * rated + _UNRATED * unrated
 
     @classmethod
     def fit(cls, examples: Sequence[ScorerExample], seed: int) -> Self | None:
@@ -92,7 +95,7 @@ class Scorer:
             for own in kinds.values():
                 others = total - _count(own, episodes)
                 for each in own:
-                    rows = each.options.rows(elsewhere if chance.random() < _WITHOUT_SITE else others)
+                    rows = each.options.rows((others, elsewhere, None)[chance.choice(3, p=_SHARES)])
                     parts.append((rows, each.right))
         return cls(total, OptionNetwork.fit(parts, seed))
 
