@@ -95,7 +95,7 @@ class _PageMoves:
     def _describe(self, move: Move, at: int | None, how: int) -> Described:
         """`how` is above 0 for a value in the name, and below for the form in which one is typed."""
         progress, scene, line = self._progress, self._scene, move.line
-        node, use = self._nodes[line], None if at is None else progress.uses[at]
+        node, use = self._nodes[line] if line else Node(""), None if at is None else progress.uses[at]
         element = self._element(line) if line else _NO_ELEMENT
         option = self._nodes[move.detail].name if move.verb == "select" else ""
         chosen = progress.fit(option)[:3] if option else [0, 0, 0]
