@@ -112,6 +112,18 @@ def test_a_write_is_recalled_for_its_button_and_its_choice_on_another_record(tmp
     assert "In the site's data it may " in moved.text and "without 'Move'" in moved.evidence
 
 
+def test_a_button_of_the_same_name_in_another_form_gets_no_table(model):
+    tree = page(LIVE, "Bulbs").tree.replace("'Category'", "'Staff'").replace("/category", "/staff")
+    said = predict(model, tree.replace("'More'", "'Invite'"), str(CLICK_TIDY))
+    assert "products" not in said.text and "tables are unknown" in said.evidence
+
+
+def test_a_write_is_recalled_at_its_own_address_where_the_page_does_not_tell_the_site(model):
+    tree = page(LIVE, "Bulbs").tree.replace("Catalogue", "Range").replace("Reports", "Figures")
+    assert "products" in predict(model, tree, str(CLICK_TIDY)).text
+    assert "products" not in predict(model, tree.replace("/category", "/loan"), str(CLICK_TIDY)).text
+
+
 def test_an_action_that_two_sites_share_can_be_rehearsed(tmp_path):
     steps = Step(0, page(STAGING, "Seeds"), CLICK_MORE), Step(1, page(STAGING, "Tools"), None)
     with StoreFolder(tmp_path, create=True) as store:

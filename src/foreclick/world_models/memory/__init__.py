@@ -25,7 +25,12 @@ from foreclick.world_models.general.wording import PROBABLY, put_in_words
 from foreclick.world_models.memory.entries import MemoryEntry, choices_for, deployment_of
 from foreclick.world_models.memory.learning import recall_of, recall_of_past
 from foreclick.world_models.memory.placeholders import shape_finder
-from foreclick.world_models.memory.precedents import CANDIDATES, Precedents, precedents_of
+from foreclick.world_models.memory.precedents import (
+    CANDIDATES,
+    Precedents,
+    is_only_known_elsewhere,
+    precedents_of,
+)
 from foreclick.world_models.memory.recall import NEIGHBOURS, Neighbour, Recall
 from foreclick.world_models.memory.support import Support
 
@@ -59,6 +64,9 @@ class Memory:
             if precedents := precedents_of(cue, choices_for(tree, action), found):
                 rated = _with_data_of(precedents, rated, tree.key)
                 evidence = _evidence(support, precedents.steps[0].entry) + precedents.caveat
+            elif is_only_known_elsewhere(cue, found):
+                rated = [e for e in rated if e.fact.kind != "data" or e.fact.text.endswith(" something")]
+                evidence += " It was not seen to write on this kind of page, so its tables are unknown."
         return Rating(rated, cue, evidence, guesses.situation.landmarks)
 
     def similar(self, context: Context, action: Action, most: int = 3) -> list[str]:

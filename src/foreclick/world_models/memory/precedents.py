@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foreclick.core.records import name_without_record, path_without_records
-from foreclick.core.text import clip
+from foreclick.core.text import clip, words
 from foreclick.world_models.general.cues import Cue
 from foreclick.world_models.general.facts import Fact, data_facts
 from foreclick.world_models.memory.entries import TICKED_ROW, DataOutcome
@@ -19,6 +19,7 @@ _MARGIN = 3.0  # How much less alike than the nearest a counted one may be.
 # How far they are believed: with the same choices, with others, and where a choice is known to matter.
 _SAME, _OTHER, _DOUBTFUL = 0.95, 0.75, 0.5
 _MOST_NAMED = 3
+_WORDS_THAT_TELL = 3  # "Add to basket" does the same on every page.
 
 
 class Precedents(NamedTuple):
@@ -84,6 +85,14 @@ def precedents_of(cue: Cue, choices: Sequence[str], found: Sequence[Neighbour]) 
         [e for e in one if e not in other] for one, other in ((nearest, choices), (choices, nearest))
     )
     return Precedents(list(filter(_changes, steps)), trust, then, now)
+
+
+def is_only_known_elsewhere(cue: Cue, found: Sequence[Neighbour]) -> bool:
+    """Whether a button was seen to write only in other forms. Each form's "Save" has tables of its own."""
+    wrote = [each for each in found if _changes(each)]
+    near = (e.is_on_a_like_page or _route(cue.address) == _route(e.entry.cue.address) for e in wrote)
+    is_telling = cue.link or len(words(cue.name)) >= _WORDS_THAT_TELL
+    return bool(wrote) and not is_telling and not any(near)
 
 
 def _is_same_command(cue: Cue, found: Neighbour) -> bool:

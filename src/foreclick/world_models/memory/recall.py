@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from foreclick.core.actions import Action
 from foreclick.core.arrays import Arrays
+from foreclick.core.records import path_without_records
 from foreclick.core.text import words
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context
@@ -23,6 +24,7 @@ from foreclick.world_models.memory.sites import KnownSites, Place, hash_of
 Signature = NDArray[np.uint32]
 
 NEIGHBOURS = 12
+_LEAST_OF_A_PAGE = 0.25
 _COMMANDS = ("button", "menuitem", "switch")
 # A like situation has at least this much of the element's name or of its link, or stands beside it.
 _ALIKE = {"name words": 0.5, "link parts": 0.5, "link shape": 1.0}
@@ -145,10 +147,15 @@ class Recall:
         action, tree = (page.action, page.tree) if page else (action, seen.parsed)
         names = np.array([hash_of(node.name) for node in tree.nodes if node.name], np.uint32)
         elsewhere = ~self._sites.entries_of(names, deployment_of(seen), is_public(seen))
-        cue = extract_cue(context, action, tree)
-        found = self.neighbours(
-            cue, signature(cue, tree), elsewhere if hidden is None else hidden | elsewhere, most
-        )
+        sought = signature(cue := extract_cue(context, action, tree), tree)
+        found = self.neighbours(cue, sought, elsewhere if hidden is None else hidden | elsewhere, most)
+        if cue.role in _COMMANDS or cue.verb == "press":
+            # A form with few words is not enough to tell the site by, but may have been seen itself.
+            strangers = self.neighbours(
+                cue, sought, ~elsewhere if hidden is None else hidden | ~elsewhere, most
+            )
+            found += [each for each in strangers if _is_same_write(each, cue)]
+            found = sorted(found, key=lambda each: -each.likeness)[:most]
         alike = (each for each in found if _is_alike(each, cue))
         return [each._replace(entry=_fill(page, each.entry)) if page else each for each in alike]
 
@@ -183,6 +190,14 @@ def _is_alike(neighbour: Neighbour, cue: Cue) -> bool:
         return begin_alike(cue.name, other.name)
     is_beside = shares["scope"] == 1 and neighbour.is_on_a_like_page
     return is_beside or any(shares[name] >= least for name, least in _ALIKE.items())
+
+
+def _is_same_write(neighbour: Neighbour, cue: Cue) -> bool:
+    """Whether a control of this name wrote at this kind of address, on a page with a like title and words."""
+    other, data, shares = neighbour.entry.cue, neighbour.entry.outcome.data, neighbour.shares
+    is_same = other.name == cue.name and path_without_records(other.path) == path_without_records(cue.path)
+    is_like_page = min(shares["page text"], shares["title words"]) >= _LEAST_OF_A_PAGE
+    return bool(data and data.changes and cue.path) and is_same and is_like_page
 
 
 def begin_alike(name: str, other: str) -> bool:
