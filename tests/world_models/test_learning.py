@@ -119,7 +119,7 @@ def test_a_button_of_the_same_name_in_another_form_gets_no_table(model):
 
 
 def test_a_write_is_recalled_at_its_own_address_where_the_page_does_not_tell_the_site(model):
-    tree = page(LIVE, "Bulbs").tree.replace("Catalogue", "Range").replace("Reports", "Figures")
+    tree = page(LIVE, "Bulbs", *(f"link 'Tulip {at}'" for at in range(5))).tree.replace("Catalogue", "Range")
     assert "products" in predict(model, tree, str(CLICK_TIDY)).text
     assert "products" not in predict(model, tree.replace("/category", "/loan"), str(CLICK_TIDY)).text
 
