@@ -77,7 +77,7 @@ def test_bad_folders_name_the_fix(trained, tmp_path):
     with pytest.raises(foreclick.ForeclickError, match="no finished policy"):
         foreclick.load_agent(foreclick.Setup(tmp_path))
     card = json.loads((trained[0] / "P" / "policy.json").read_text())
-    for change, message in (({}, "missing or damaged"), ({"version": 2}, "Upgrade Foreclick")):
+    for change, message in (({}, "missing or damaged"), ({"version": 3}, "Upgrade Foreclick")):
         (tmp_path / "policy.json").write_text(json.dumps(card | change))
         with pytest.raises(foreclick.ForeclickError, match=message):
             foreclick.load_agent(foreclick.Setup(tmp_path))
