@@ -1,7 +1,7 @@
 """One episode, as far as figures need it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from math import fsum
 from statistics import fmean
 from typing import NamedTuple
@@ -15,13 +15,17 @@ from foreclick.reports.intervals import Clusters, Estimate, Values, mean
 
 @dataclass(frozen=True)
 class Effort:
-    """What an episode cost. Tokens, dollars and the `seconds` of deciding are known only for an `Agent`."""
+    """What an episode cost. Tokens, dollars and the `seconds` of deciding are known only for an `Agent`.
+
+    `fork_steps` are the steps that its search took in forks.
+    """
 
     steps: float
     prompt_tokens: float
     completion_tokens: float
     dollars: float
     seconds: float
+    fork_steps: float = 0
 
 
 class Outcome(NamedTuple):
@@ -91,8 +95,10 @@ def clusters_of(tasks: Sequence[Task]) -> Clusters:
 
 
 def effort_from(steps: int, decisions: Iterable[Decision]) -> Effort:
-    costs = [cost for decision in decisions for cost in decision.costs.values()]
-    return Effort(steps, *map(fsum, zip(Cost(), *costs, strict=True)))
+    made = list(decisions)
+    costs = [cost for decision in made for cost in decision.costs.values()]
+    spent = Effort(steps, *map(fsum, zip(Cost(), *costs, strict=True)))
+    return replace(spent, fork_steps=sum(each.fork_steps for each in made))
 
 
 def mean_effort(outcomes: Sequence[Outcome]) -> Effort | None:

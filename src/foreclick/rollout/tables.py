@@ -13,7 +13,7 @@ from foreclick.rollout.report import RunReport
 from foreclick.rollout.revision_metrics import RevisionReport
 from foreclick.safety.consent import list_writes
 
-EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding"]
+EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding", "in forks"]
 _REASONS_SHOWN, _REASON_CHARS = 5, 200
 
 
@@ -58,7 +58,7 @@ def effort_cells(effort: Effort) -> list[Cell]:
     """Return one cell for each of `EFFORT_COLUMNS`."""
     return [
         Cell(format(*each))
-        for each in zip(astuple(effort), (".1f", ",.0f", ",.0f", ".4f", ".1f"), strict=True)
+        for each in zip(astuple(effort), (".1f", ",.0f", ",.0f", ".4f", ".1f", ".1f"), strict=True)
     ]
 
 

@@ -21,7 +21,7 @@ _CUT_WORD = re.compile(r"[^\s\"“]{0,200}…[^\s\"”]*")
 
 def story_of(branch: Sequence[TreeNode]) -> str:
     """Tell what the first action did, and each later action with what it did."""
-    masker, told = _masker_for(branch), [_outcome_of(branch[0])]
+    masker, told = _masker_for(branch), [_outcome_of(branch[0]) or "This ends the task."]
     for node in branch[1:]:
         action = in_words(node.before.observation.parsed, _masked_action(node.action, masker))
         told.append(f"Then {action}. {_outcome_of(node)}")

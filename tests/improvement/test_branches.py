@@ -1,0 +1,96 @@
+"""Exploring by tree search, with an episode for each branch."""
+
+import asyncio
+from collections import Counter
+from types import SimpleNamespace
+
+from support.catalogues import Catalogue, play
+
+from foreclick import Candidate, Grade, Task, parse_action
+from foreclick.agents.train.recipes import POLICY_RECIPES
+from foreclick.core.checks import Exact
+from foreclick.improvement.branches import TaskSearch
+from foreclick.improvement.exploration import Exploration
+from foreclick.improvement.report import GradedEpisode
+from foreclick.rollout.outcomes import Effort, Outcome
+
+
+class Undecided:
+    """It finds the record, and then likes the first button best, whatever the goal is."""
+
+    async def propose(self, context, count):
+        tree = context.observation.tree
+        if "button" in tree:
+            priors = {"click('20')": 0.4, "stop('')": 0.3, "click('21')": 0.2, "click('22')": 0.1}
+            priors |= {"stop('')": 5} if context.observation.changes else {}
+        else:
+            priors = {"click('10')" if "[10]" in tree else "fill('1', 'Red Rain', press_enter=True)": 1}
+        return [Candidate(parse_action(e), prior=p / sum(priors.values())) for e, p in priors.items()]
+
+
+def graded(world, wanted):
+    done = [verb for verb, _ in world.pressed]
+    unmet = [f"No {verb}." for verb in wanted if verb not in done]
+    return Grade(failures=(*unmet, *["Too much."] * (sorted(done) != sorted(set(done) & set(wanted)))))
+
+
+def branches(wanted, unmet, told=()):
+    async def explore():
+        search, found = TaskSearch(Undecided(), unmet), list(told)
+        for each in told:
+            await search.learn(*each)
+        while not (found and found[-1][1].passed) and len(found) < 60:
+            episode = await play(search.next_branch().act, world := Catalogue("kitchen"), "Cook.")
+            found.append((episode, graded(world, wanted)))
+            await search.learn(*found[-1])
+        return found
+
+    return asyncio.run(explore())
+
+
+def actions(found):
+    return [tuple(str(step.action) for step in episode.steps) for episode, _ in found]
+
+
+def test_no_branch_is_played_twice_and_stored_ones_rebuild_the_tree():
+    found = branches(["Freeze", "Serve"], 2)
+    assert found[-1][1].passed and len(set(actions(found))) == len(found) > 3
+    assert actions(branches(["Freeze", "Serve"], 2, found[:3])) == actions(found)
+
+
+def test_a_write_that_meets_a_check_is_built_on():
+    with_credit, without = (branches(["Freeze", "Serve"], unmet) for unmet in (2, 0))
+    assert with_credit[-1][1].passed and len(with_credit) < len(without)
+
+
+def explored(budget, is_live):
+    stored = []
+
+    def run(policy, tasks, seed):
+        for task in tasks:
+            world = Catalogue("kitchen")
+            stored.append(episode := asyncio.run(play(policy.for_task(task, None).act, world, task.goal)))
+            writes = ("POST /",) * bool(is_live and world.pressed)
+            effort, grade = Effort(len(episode.steps), 0, 0, 0, 0), graded(world, [task.template])
+            yield GradedEpisode(len(stored) - 1, Outcome(task, "p", grade, effort, (), (), True, writes))
+
+    episodes = SimpleNamespace(
+        run=lambda *given: list(run(*given)),
+        store=SimpleNamespace(trajectory=stored.__getitem__),
+        consent=SimpleNamespace(writes_to_live_site=lambda task: is_live),
+    )
+    tasks = [
+        Task(id=f"{verb}.{at}", template=verb, goal="Cook.", start=("shop",), checks=(Exact(value="1"),))
+        for verb in ("Bake", "Serve")
+        for at in range(2)
+    ]
+    return Exploration(episodes, Undecided(), POLICY_RECIPES["small"], 1, budget).run(tasks, [])
+
+
+def test_each_task_is_searched_until_it_passes_and_within_the_budget():
+    assert Counter(e.task.id for e in explored(1000, False) if e.has_passed).total() == 4
+    assert 0 < sum(each.steps for each in explored(30, False)) <= 30
+
+
+def test_a_task_is_not_tried_again_after_it_wrote_to_a_live_site():
+    assert set(Counter(e.task.id for e in explored(1000, True) if e.outcome.writes).values()) == {1}
