@@ -9,7 +9,7 @@ from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.elements import move_key
 from foreclick.core.tasks import RESTATE
 from foreclick.core.tree import Tree
-from foreclick.core.types import Candidate, Context, Step
+from foreclick.core.types import Candidate, Context, Observation, Step, Trajectory
 from foreclick.safety.words import may_discard
 
 _STEPS_WITHOUT_NEW_STATE = 10
@@ -39,6 +39,24 @@ def find_futile_moves(context: Context) -> dict[str, Step]:
             if tries[move] > 1 or (after.parsed.key == here and not (after.dialogs or after.downloads)):
                 futile[move] = step
     return futile
+
+
+def has_effect(step: Step, after: Observation) -> bool:
+    """Return whether a step's action did anything to the page or the data, or is one that need not."""
+    if (
+        after.dialogs
+        or after.downloads
+        or after.changes
+        or (step.action and step.action.name in WORTH_REPEATING)
+    ):
+        return True
+    return after.parsed.key != step.observation.parsed.key
+
+
+def is_worth_imitating(episode: Trajectory, position: int) -> bool:
+    """An episode that was found by search may have steps that came to nothing."""
+    step, *later = episode.steps[position : position + 2]
+    return not later or has_effect(step, later[0].observation)
 
 
 def is_stuck(context: Context) -> bool:

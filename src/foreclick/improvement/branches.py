@@ -13,7 +13,7 @@ from foreclick.core.tasks import Grade
 from foreclick.core.tree import Tree
 from foreclick.core.types import Context, SearchStatus, Trajectory
 
-_WIDTH = 10
+_WIDTH = 12
 _COST_OF_HARM = 4.0  # In nats. A later step may still undo it.
 _OPEN: tuple[SearchStatus, ...] = ("untried", "end")
 _STOP = make_action("stop", "")
@@ -26,7 +26,8 @@ class TaskSearch:
     """
 
     def __init__(self, proposer: Proposer, unmet: int) -> None:
-        self._proposer, self.tree, self._unmet = proposer, SearchTree(self._guide, weight_of_ends=1), unmet
+        self._proposer, self._unmet = proposer, unmet
+        self.tree = SearchTree(self._guide, weight_of_ends=1, stickiness=3)  # Each branch starts afresh.
         self._failures: dict[TreeNode, int] = {}
 
     @property
@@ -49,7 +50,7 @@ class TaskSearch:
                 child.status = "tried"
             elif child.status == "untried" and after:
                 await self.tree.record(child, after.observation)
-            node = child
+            node = child.same_as or child
         last = episode.steps[-1].action
         if last and last.name != "report_infeasible":  # Giving up is graded without the checks.
             self._weigh_writes(node, grade)
@@ -86,6 +87,7 @@ class BranchPolicy:
             await self.tree.start(context)
         elif self.node.status == "untried":
             await self.tree.record(self.node, context.observation)
+            self.node = self.node.same_as or self.node
         following = self.way.pop(0) if self.way else self.tree.next_after(self.node, *_OPEN)
         # A branch has to end somehow, and an answer is graded for free.
         answers = (

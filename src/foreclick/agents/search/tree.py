@@ -5,14 +5,12 @@ from dataclasses import dataclass, field, replace
 from math import log
 from typing import NamedTuple
 
-from foreclick.agents.loops import WORTH_REPEATING
+from foreclick.agents.loops import WORTH_REPEATING, has_effect
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.elements import for_another_visit
 from foreclick.core.types import Candidate, Context, Observation, SearchStatus, Step
 
 _LEAST_CHANCE, _DEEPEST = 1e-6, 40
-# Going back costs a fork and a replay, so a branch is left only for one that is this much better, in nats.
-_STICKINESS = 1.5
 _FORGIVEN = 0.25  # Of the doubt at a step, since it is often between actions that are equally good.
 _USUAL_COST = 0.4  # Of a right step, in nats. It is taken off, or short branches would always lead.
 
@@ -30,13 +28,17 @@ Guide = Callable[[Context], Awaitable[Sequence[WeighedCandidate]]]
 
 @dataclass(eq=False)
 class TreeNode:
-    """An action, taken in its parent's state. Once it has been tried, `context` is what followed."""
+    """An action, taken in its parent's state. Once it has been tried, `context` is what followed.
+
+    If that state had been reached before, `same_as` is the node from which a branch can go on.
+    """
 
     parent: "TreeNode | None"
     offer: WeighedCandidate
     status: SearchStatus
     cost: float = 0.0
     context: Context | None = None
+    same_as: "TreeNode | None" = None
     children: list["TreeNode"] = field(default_factory=list)
 
     @property
@@ -72,12 +74,13 @@ class SearchTree:
     """Best-first search: the likeliest untried action comes next, and a likely branch is followed on.
 
     `weight_of_ends` is how many steps an answer's chance counts for. Only there has the policy seen the whole
-    result, so it is raised where nothing else can judge a branch.
+    result, so it is raised where nothing else can judge a branch. Going back costs a fork and a replay, so a
+    branch is left only for one that is better by `stickiness`, in nats.
     """
 
-    def __init__(self, guide: Guide, weight_of_ends: float = 2.5) -> None:
+    def __init__(self, guide: Guide, weight_of_ends: float = 2.5, stickiness: float = 1.5) -> None:
         self.root = TreeNode(None, WeighedCandidate(Candidate(Action("noop")), 1), "untried")
-        self._guide, self._weight_of_ends = guide, weight_of_ends
+        self._guide, self._weight_of_ends, self._stickiness = guide, weight_of_ends, stickiness
         self._reached: dict[object, TreeNode] = {}
 
     async def start(self, context: Context) -> None:
@@ -89,15 +92,14 @@ class SearchTree:
         step = Step(len(before.past), before.observation, node.action)
         history, past = (*before.history, node.action), (*before.past, step)
         node.context = replace(before, history=history, observation=after, past=past)
-        has_effect = after.dialogs or after.downloads or after.changes or node.action.name in WORTH_REPEATING
         if after.blocked:
             node.status = "write"
-        elif after.parsed.key == before.observation.parsed.key and not has_effect:
-            node.status = "no effect"
+        elif not has_effect(step, after):
+            node.status, node.same_as = "no effect", node.parent
         elif (
             twin := self._reached.setdefault(_state_of(node), node)
         ) is not node and twin.score >= node.score:
-            node.status = "repeat"
+            node.status, node.same_as = "repeat", twin
         else:
             await self._grow(node, node.context)
 
@@ -109,8 +111,8 @@ class SearchTree:
     def next_after(self, node: TreeNode, *statuses: SearchStatus) -> TreeNode | None:
         """Return the child to go on with, or None if another branch has become more promising."""
         ranked = self.best(*statuses)
-        child = next((each for each in ranked if each.parent is node), None)
-        return child if child and child.score >= ranked[0].score - _STICKINESS else None
+        child = next((each for each in ranked if each.parent is (node.same_as or node)), None)
+        return child if child and child.score >= ranked[0].score - self._stickiness else None
 
     async def _grow(self, node: TreeNode, context: Context) -> None:
         offers = await self._guide(context)

@@ -10,6 +10,7 @@ from foreclick.agents.linear.chooser import ChoiceExample, Chooser
 from foreclick.agents.linear.goals import Wording, find_wordings, read_goal
 from foreclick.agents.linear.moves import is_equivalent, is_move
 from foreclick.agents.linear.texts import make_recipe
+from foreclick.agents.loops import is_worth_imitating
 from foreclick.agents.train.transfer import fit_transfer
 from foreclick.core.errors import ForeclickError
 from foreclick.core.progress import progress
@@ -146,7 +147,7 @@ def read_failure(episode: Trajectory, reader: GoalReader) -> PolicyExamples:
 def read_examples(demonstration: Trajectory, reader: GoalReader, first: int = 0) -> PolicyExamples:
     examples = PolicyExamples()
     for position, step in enumerate(demonstration.steps):
-        if step.action is None or position < first:
+        if step.action is None or position < first or not is_worth_imitating(demonstration, position):
             continue
         scene = reader.scene(demonstration.context(position))
         moves, choice = reader.moves(scene)

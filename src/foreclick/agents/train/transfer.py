@@ -18,6 +18,7 @@ from foreclick.agents.linear.transfer.ends import ENDINGS, MET, UNMET, describe_
 from foreclick.agents.linear.transfer.moves import describe_moves
 from foreclick.agents.linear.transfer.progress import Progress, is_a_search
 from foreclick.agents.linear.transfer.scorer import OptionTable, Scorer, ScorerExample
+from foreclick.agents.loops import is_worth_imitating
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.progress import progress
 from foreclick.core.text import digest
@@ -103,7 +104,7 @@ def add_examples(
     has_passed: bool,
 ) -> None:
     """Without a `reader` the goal is read as one of an unknown wording is."""
-    if not (action := episode.steps[position].action):
+    if not (action := episode.steps[position].action) or not is_worth_imitating(episode, position):
         return
 
     def example(options: OptionTable, taken: list[int]) -> ScorerExample:

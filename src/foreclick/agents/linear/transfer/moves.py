@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 
 from foreclick.agents.linear.moves import ANSWER, FILL, GIVE_UP, SUBMIT, Move, Moves
 from foreclick.agents.linear.pages import url_outline
 from foreclick.agents.linear.texts import look_of, spellings
-from foreclick.agents.linear.transfer.progress import Progress, is_a_search, stems
+from foreclick.agents.linear.transfer.progress import SEARCHING, Progress, is_a_search, stems
 from foreclick.agents.linear.transfer.scorer import OptionTable
 from foreclick.core.tree import Node
 
@@ -71,7 +72,9 @@ class _PageMoves:
         for move in self._moves:
             if move.verb != "click" and move.line in self._settled:
                 continue
-            if move.verb not in (FILL, SUBMIT):
+            if move.line == self._way_to_search and move.verb == "click" and uses:
+                yield from (((move, ""), each) for each in self._searches_behind(move.line))
+            elif move.verb not in (FILL, SUBMIT):
                 yield (move, ""), self._describe(move, *self._value_named_by(move))
             elif move.line in self._fields[:_MOST_FIELDS]:
                 for at, use in enumerate(uses):
@@ -80,6 +83,22 @@ class _PageMoves:
                     for text, form in _typable(use.text, self._nodes[move.line]):
                         if form in forms:
                             yield (move, text), self._describe(move, at, -1 - _FORMS.index(form))
+
+    def _searches_behind(self, line: int) -> Iterator[Described]:
+        """Describe the link to a search as the search for each value, as if its box stood here."""
+        twin, nodes = copy(self), self._nodes
+        twin._nodes = (*nodes[:line], Node("searchbox", nodes[line].name), *nodes[line + 1 :])
+        twin._known = self._known | {twin._nodes[line]}
+        for at in range(len(self._progress.uses[:_MOST_VALUES])):
+            yield twin._describe(Move(SUBMIT, line), at, -1)
+
+    @cached_property
+    def _way_to_search(self) -> int | None:
+        """The line of a link to the site's search, if the page has no box for it."""
+        if any(is_a_search(self._nodes[line]) for line in self._fields):
+            return None
+        named = (e.line for e in self._moves if e.line and len(stems(self._nodes[e.line].name)) == 1)
+        return next((line for line in named if SEARCHING.match(self._nodes[line].name)), None)
 
     def _value_named_by(self, move: Move) -> tuple[int | None, int]:
         """The value in its own name or, failing that, in its row or just before it."""
