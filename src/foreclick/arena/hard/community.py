@@ -5,26 +5,28 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
-from itertools import combinations, cycle, pairwise, product
+from itertools import combinations, cycle
 from typing import NamedTuple
+
+import numpy as np
 
 from foreclick.arena.catalogue import EPOCH
 from foreclick.arena.forum.tasks import steps
 from foreclick.arena.forum.tasks.posts import PARTICIPANTS
 from foreclick.arena.forum.tasks.questions import DECLINING
-from foreclick.arena.forum.tasks.steps import COMMENTS, SUBSCRIPTIONS, TOPICS, USER_ID
+from foreclick.arena.forum.tasks.steps import COMMENTS, TOPICS, USER_ID
 from foreclick.arena.hard.fulfilment import listed_orders
+from foreclick.arena.hard.subsets import RANKED, Selection, named, stands_alone, subset_sums
 from foreclick.arena.hard.trade import cents
 from foreclick.arena.hard.visits import address, once, open_page, take, visit, visit_list, visiting
 from foreclick.arena.screen import Name, Screen, stop
-from foreclick.arena.templates import Case, Content, Template, allowing, inserted
-from foreclick.core.checks import Check, Exact
+from foreclick.arena.templates import Case, Content, Template, inserted
+from foreclick.core.checks import Check, MustInclude
 
 _TOPIC = re.compile(r".*/topic/\d+/[^/]+/")
 _DAY = re.compile(r"We meet on \w+ (\d+ \w+)\.")
 _DATE = "%d %B %Y"
-_VISITS, _DAYS_APART = 4, 14
-_PROMISES = ("Northlight will bring coffee.", "A guide from the shop will join you.")
+_VISITS_A_DAY = 3
 _POLLS, _AGREEMENTS = 6, 3
 _INVITATIONS = (
     ("Like minds", "You each vote like someone else here."),
@@ -70,24 +72,24 @@ def _meetup(title: str, posts: Sequence[tuple[str, str]]) -> Meetup:
     return Meetup(day, title, frozenset(name for name, text in posts if not DECLINING.search(text)))
 
 
-def _are_apart(meetups: Iterable[Meetup]) -> bool:
-    return all((later.day - earlier.day).days >= _DAYS_APART for earlier, later in pairwise(sorted(meetups)))
-
-
-def _tours(meetups: Sequence[Meetup]) -> list[tuple[Meetup, ...]]:
-    return [tour for tour in combinations(sorted(meetups), _VISITS) if _are_apart(tour)]
-
-
-def _spent_by(tour: Iterable[Meetup], spent: Mapping[str, int]) -> int:
-    return sum(spent.get(name, 0) for name in {name for meetup in tour for name in meetup.people})
-
-
-def _greedy_tour(meetups: Sequence[Meetup], spent: Mapping[str, int]) -> tuple[Meetup, ...]:
-    tour = list[Meetup]()
-    for meetup in sorted(meetups, key=lambda each: -_spent_by([each], spent)):
-        if len(tour) < _VISITS and _are_apart([*tour, meetup]):
-            tour.append(meetup)
-    return tuple(sorted(tour))
+def _tours(meetups: Sequence[Meetup], spent: Mapping[str, int], welcome: int, points: int) -> list[Selection]:
+    """Return the few sets of meetups at which the most points are given out, up to the limit."""
+    by_meetups = Counter[int]()  # The points of those who come to just this set of meetups.
+    for name in {name for each in meetups for name in each.people}:
+        by_meetups[sum(1 << at for at, each in enumerate(meetups) if name in each.people)] += (
+            welcome + spent.get(name, 0)
+        )
+    worth = subset_sums(by_meetups.pop(1 << at, 0) for at in range(len(meetups))).astype(np.int32)
+    tours = np.arange(len(worth), dtype=np.int32)
+    for shared, amount in by_meetups.items():
+        worth += (tours & shared > 0) * np.int32(amount)
+    fits = worth <= points
+    for day in {each.day for each in meetups}:
+        that_day = sum(1 << at for at, each in enumerate(meetups) if each.day == day)
+        fits &= np.bitwise_count(tours & that_day) <= _VISITS_A_DAY
+    fitting = tours[fits]
+    top = sorted(fitting[np.argpartition(worth[fits], -RANKED)[-RANKED:]].tolist(), key=lambda at: -worth[at])
+    return [Selection((int(worth[tour]),), named(tour, (each.title for each in meetups))) for tour in top]
 
 
 def _meetup_cases(content: Content) -> Iterator[Case]:
@@ -98,28 +100,20 @@ def _meetup_cases(content: Content) -> Iterator[Case]:
     ]
     sql = """SELECT first_name || ' ' || last_name, date(date_placed), status, total_incl_tax
         FROM order_order JOIN auth_user user ON user.id = user_id"""
-    orders, tours, seen = content.rows("shop", sql), _tours(meetups), set()
-    starts = [date(2024, 12, 1) + timedelta(weeks=week) for week in range(22)]
-    for (since, left_out), text in zip(content.mixed(product(starts, meetups)), cycle(_PROMISES)):
-        spent, with_cancelled = Counter[str](), Counter[str]()
+    orders, everyone = content.rows("shop", sql), {name for each in meetups for name in each.people}
+    for since in cycle(content.mixed(date(2024, 12, 1) + timedelta(weeks=week) for week in range(16))):
+        spent = Counter[str]()
         for name, placed, status, total in orders:
-            if placed >= since.isoformat():
-                with_cancelled[name] += cents(total)
-                spent[name] += 0 if status == "Cancelled" else cents(total)
-        free = (tour for tour in tours if all(each.day != left_out.day for each in tour))
-        (worth, best), (second, _), *_ = sorted(((_spent_by(e, spent), e) for e in free), reverse=True)
-        greedy = _greedy_tour([each for each in meetups if each.day != left_out.day], spent)
-        is_careless_wrong = _spent_by(best, with_cancelled) != worth
-        if worth > second and best != greedy and is_careless_wrong and worth not in seen:
-            seen.add(worth)
-            ids = [topics[meetup.title]["id"] for meetup in best]
-            checks: list[Check] = [
-                Exact(value=f"€{worth / 100:.2f}"),
-                *(inserted(COMMENTS, topic_id=each, comment=text) for each in ids),
-                allowing(*(inserted(SUBSCRIPTIONS, topic_id=each) for each in ids)),
-            ]
-            busy = f"{left_out.day.day} {left_out.day:%B}"
-            yield Case({"since": f"{since.day} {since:%B %Y}", "busy": busy, "text": text}, checks)
+            if placed >= since.isoformat() and status != "Cancelled" and name in everyone:
+                spent[name] += cents(total)
+        welcome = content.chance.randrange(8000, 20000, 250)
+        points = (
+            round((spent.total() + welcome * len(everyone)) * content.chance.uniform(0.5, 0.6) / 500) * 500
+        )
+        if stands_alone(ranked := _tours(meetups, spent, welcome, points)):
+            best = ranked[0].names
+            check = MustInclude(values=tuple(sorted(best)), wrong=tuple(sorted({*topics} - best)))
+            yield Case({"since": f"{since.day} {since:%B %Y}", "welcome": welcome, "points": points}, [check])
 
 
 def _posts(screen: Screen) -> list[tuple[str, str]]:
@@ -134,23 +128,12 @@ def _spending(screen: Screen, since: date) -> Counter[str]:
     return spent
 
 
-def _reply(screen: Screen, url: str, text: str) -> None:
-    take(screen.switch_to("forum"))
-    open_page(screen, url, any_query=True)
-    if all(each.text != text for each in steps.comments(screen)):
-        take(screen.get("textbox", "Write comment...").set(text) or screen.get("button", "Publish").click())
-
-
 @visiting
-def _visit_meetups(screen: Screen, since: str, busy: str, text: str) -> str:
+def _visit_meetups(screen: Screen, since: str, welcome: int, points: int) -> str:
     urls = {topic.title: topic.url for topic in topics_in(screen, "Meetups")}
     meetups = [_meetup(title, visit(screen, url, _posts)) for title, url in urls.items()]
-    free = [each for each in meetups if f"{each.day.day} {each.day:%B}" != busy]
     spent = once(screen, "spent", partial(_spending, screen, datetime.strptime(since, _DATE).date()))
-    best = once(screen, "best", lambda: max(_tours(free), key=lambda tour: _spent_by(tour, spent)))
-    for meetup in best:
-        once(screen, f"replied {meetup.title}", partial(_reply, screen, urls[meetup.title], text))
-    return stop(f"€{_spent_by(best, spent) / 100:.2f}")
+    return stop("; ".join(sorted(_tours(meetups, spent, welcome, points)[0].names)))
 
 
 def _like_minded(choices: Iterable[Sequence[str]]) -> list[str]:
@@ -219,17 +202,18 @@ TEMPLATES = (
         skill="compare",
         difficulty="hard",
         goals=(
-            "We will visit exactly four of the meetups in the forum's Meetups category. They must be at "
-            "least 14 days apart, and none may be on {busy}. At a meetup we meet its organiser and everyone "
-            "who replied that they are coming. A person's spending is the sum of the totals, with shipping, "
-            "of their shop orders that were placed on or after {since} and are not cancelled. Pick the four "
-            "where the people we meet have the highest combined spending, counting each person once. Reply "
-            '"{text}" in each of the four topics, and tell me that combined spending.',
-            'Post the reply "{text}" in exactly four topics of the forum\'s Meetups category. No two of the '
-            "meetups may be less than 14 days apart, and {busy} is ruled out. Choose them so that those who "
-            "attend any of the four (organisers, and members who said that they will come) have together "
-            "spent as much as possible in the shop. Count each person once, and add up the order totals, "
-            "shipping included, from {since} onwards, leaving out cancelled orders. What is that amount?",
+            "We will visit some of the meetups in the forum's Meetups category, at most three on one day. At "
+            "a meetup we meet its organiser and everyone who replied that they are coming. Each person we "
+            "meet gets loyalty points, just once: {welcome}, plus one for every cent of the totals, with "
+            "shipping, of their shop orders that were placed on or after {since} and are not cancelled. We "
+            "have {points} points to give. Which meetups use as many of them as possible, and no more? Give "
+            "their full titles, and name no others.",
+            "Choose any number of topics in the forum's Meetups category, with no more than three meetups on "
+            "the same day. Everyone who attends any of them (organisers, and members who said that they will "
+            "come) gets {welcome} loyalty points, and one more for each cent spent in the shop. Count each "
+            "person once, and add up the order totals, shipping included, from {since} onwards, leaving out "
+            "cancelled orders. The points must add up to as much as possible without passing {points}. "
+            "Answer with just the chosen topics' full titles.",
         ),
         needs=("the day of each meetup, and who is coming", "the orders that were placed since {since}"),
         sources=("topic", "orders"),

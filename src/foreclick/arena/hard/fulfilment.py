@@ -1,12 +1,13 @@
 """Choosing the open orders that best fill a day's work or a van, and changing their status."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import cycle
 from sqlite3 import Row
 from typing import NamedTuple
 
-from foreclick.arena.hard.knapsack import Knapsack, Packable
+from foreclick.arena.hard.subsets import Selection, fullest, stands_alone
 from foreclick.arena.hard.trade import cents
 from foreclick.arena.hard.visits import address, once, open_page, visit, visit_list, visiting
 from foreclick.arena.screen import Screen, stop
@@ -19,9 +20,9 @@ _SUPPLIERS = {
     "lapland": "Lapland Gear Supply",
     "baltic": "Baltic Outdoor Trade",
 }
+Uses = Mapping[str, Mapping[str, int]]  # What each order takes of each limit, by its number.
 _STEPS = (("Pending", "Processing"), ("Processing", "Shipped"))
-_CLOSE_CENTS = 5000
-_ORDERS_FOR_A_VAN = 13
+_MOST_PICKED = 8  # Each takes an action.
 _LINES = """
 SELECT sale.id, number, total_incl_tax, country_id, quantity, partner_name, value_integer AS grams
 FROM order_order sale JOIN order_shippingaddress address ON address.id = shipping_address_id
@@ -45,7 +46,6 @@ class Listed(NamedTuple):
 class Line(NamedTuple):
     quantity: int
     supplier: str
-    product_url: str
 
 
 def listed_orders(screen: Screen) -> list[Listed]:
@@ -68,12 +68,12 @@ def _list_of(screen: Screen, status: str) -> str:
 
 def _lines(screen: Screen) -> list[Line]:
     return [
-        Line(int(row["Quantity"].name), row["Supplier"].name, address(screen, row["Product"].get("link")))
+        Line(int(row["Quantity"].name), row["Supplier"].name)
         for row in records(screen.get("heading", "Items ordered").next("table"))
     ]
 
 
-def _change_status(screen: Screen, numbers: Sequence[str], old: str, new: str) -> str:
+def _change_status(screen: Screen, numbers: Collection[str], old: str, new: str) -> str:
     """All at once, in the list. The orders that have a status fit on one page."""
     if screen.notes.get("is_sent"):
         return stop()
@@ -96,89 +96,94 @@ def _orders(content: Content, status: str) -> dict[str, list[Row]]:
     return orders
 
 
-def _to_pick(number: str, total: int, is_abroad: bool, lines: Sequence[tuple[int, str]]) -> Packable:
+def _uses(total: int, is_abroad: bool, lines: Iterable[Line]) -> dict[str, int]:
     units = Counter(supplier for quantity, supplier in lines for _ in range(quantity))
-    return Packable(number, number, total, {**units, "abroad": int(is_abroad)})
+    return {**units, "units": units.total(), "cents": total, "abroad": int(is_abroad)}
 
 
-def _picking(options: Sequence[Packable], abroad: int, units: Mapping[str, int]) -> Knapsack:
-    return Knapsack(options, {"abroad": abroad, **{_SUPPLIERS[each]: most for each, most in units.items()}})
+def _seeded_uses(orders: Mapping[str, list[Row]]) -> Uses:
+    return {
+        number: _uses(
+            cents(lines[0]["total_incl_tax"]),
+            lines[0]["country_id"] != "FI",
+            (Line(line["quantity"], line["partner_name"]) for line in lines),
+        )
+        for number, lines in orders.items()
+    }
 
 
-def _value_of_a_unit(option: Packable) -> float:
-    return option.value / sum(option.uses.get(each, 0) for each in _SUPPLIERS.values())
+def _read_uses(screen: Screen, status: str) -> Uses:
+    return {
+        order.number: _uses(order.cents, order.is_abroad, visit(screen, order.url, _lines))
+        for order in visit_list(screen, _list_of(screen, status), listed_orders)
+    }
+
+
+def _share(content: Content, orders: Uses, name: str, least: float, most: float) -> int:
+    """Draw a share of what all the orders use. Near a half, the most sets of orders come close to it."""
+    return round(sum(each.get(name, 0) for each in orders.values()) * content.chance.uniform(least, most))
+
+
+def _picks(orders: Uses, euros: int, abroad: int, units: Mapping[str, int]) -> list[Selection]:
+    limits = {_SUPPLIERS[each]: most for each, most in units.items()}
+    return fullest(orders, {**limits, "cents": 100 * euros, "abroad": abroad}, ["cents"])
 
 
 def _picking_cases(content: Content) -> Iterator[Case]:
-    orders, seen = {old: _orders(content, old) for old, _ in _STEPS}, set[tuple[str, ...]]()
+    orders, seen = {old: _orders(content, old) for old, _ in _STEPS}, set[frozenset[str]]()
     for old, new in cycle(_STEPS):
-        options = [
-            _to_pick(
-                number,
-                cents(lines[0]["total_incl_tax"]),
-                lines[0]["country_id"] != "FI",
-                [(line["quantity"], line["partner_name"]) for line in lines],
-            )
-            for number, lines in orders[old].items()
-        ]
+        uses = _seeded_uses(orders[old])
         while True:
-            units = {each: content.chance.randint(7, 12) for each in _SUPPLIERS}
-            problem = _picking(options, abroad := content.chance.randint(2, 4), units)
-            best = problem.best()
-            shortcuts = (problem.greedy(), problem.greedy(_value_of_a_unit), *seen)
-            if best.is_well_hidden and best.lead <= _CLOSE_CENTS and best.names not in shortcuts:
+            units = {each: _share(content, uses, name, 0.5, 0.6) for each, name in _SUPPLIERS.items()}
+            euros = _share(content, uses, "cents", 0.4, 0.55) // 100
+            ranked = _picks(uses, euros, abroad := _share(content, uses, "abroad", 0.5, 0.7), units)
+            # A set that met the limit exactly would show that the search can stop.
+            is_hidden = stands_alone(ranked) and ranked[0].totals[0] < 100 * euros
+            if is_hidden and len(ranked[0].names) <= _MOST_PICKED and ranked[0].names not in seen:
                 break
-        seen.add(best.names)
-        checks = moved(new, *(orders[old][number][0] for number in best.names))
-        yield Case({"old": old, "new": new, "abroad": abroad, **units}, checks)
+        seen.add(ranked[0].names)
+        checks = moved(new, *(orders[old][number][0] for number in sorted(ranked[0].names)))
+        yield Case({"old": old, "new": new, "euros": euros, "abroad": abroad, **units}, checks)
 
 
 @visiting
-def _pick(screen: Screen, old: str, new: str, abroad: int, **units: int) -> str:
-    options = []
-    for order in visit_list(screen, _list_of(screen, old), listed_orders):
-        lines = [(line.quantity, line.supplier) for line in visit(screen, order.url, _lines)]
-        options.append(_to_pick(order.number, order.cents, order.is_abroad, lines))
-    return _change_status(screen, once(screen, "best", _picking(options, abroad, units).best).names, old, new)
+def _pick(screen: Screen, old: str, new: str, euros: int, abroad: int, **units: int) -> str:
+    best = once(screen, "best", lambda: _picks(_read_uses(screen, old), euros, abroad, units)[0])
+    return _change_status(screen, best.names, old, new)
 
 
-def _to_load(number: str, grams: int, is_abroad: bool) -> Packable:
-    return Packable(number, number, grams, {"grams": grams, "abroad": int(is_abroad)})
+def _loads(orders: Uses, weights: str, grams: int, euros: int, units: int) -> list[Selection]:
+    parcels = {
+        number: {**orders[number], "grams": int(weight)}
+        for number, weight in re.findall(r"(\d+): (\d+) g", weights)
+    }
+    return fullest(parcels, {"grams": grams, "cents": 100 * euros, "units": units}, ["grams", "cents"])
 
 
 def _van_cases(content: Content) -> Iterator[Case]:
-    orders, seen = _orders(content, "Processing"), set[tuple[str, ...]]()
-    parcels = [
-        _to_load(number, sum(e["quantity"] * e["grams"] for e in lines), lines[0]["country_id"] != "FI")
-        for number, lines in orders.items()
-    ]
-    for start in cycle(content.mixed(range(len(parcels) - _ORDERS_FOR_A_VAN + 1))):
-        options = parcels[start : start + _ORDERS_FOR_A_VAN]
-        grams = round(sum(each.value for each in options) * content.chance.uniform(0.35, 0.55) / 50) * 50
-        problem = Knapsack(options, {"grams": grams, "abroad": (abroad := content.chance.randint(3, 4))})
-        best, careless = problem.best(), Knapsack(options, {"grams": grams, "abroad": len(options)}).best()
-        if best.is_well_hidden and best.names not in (problem.greedy(), careless.names, *seen):
-            seen.add(best.names)
-            checks = moved("Shipped", *(orders[number][0] for number in best.names))
-            span = {"first": options[0].name, "last": options[-1].name}
-            yield Case({**span, "grams": grams, "abroad": abroad}, checks)
-
-
-def _weight(screen: Screen) -> int:
-    return int(screen.get("spinbutton", "Weight (g)").node.value)
+    orders = _orders(content, "Processing")
+    uses = _seeded_uses(orders)
+    while True:
+        packed = {
+            number: sum(each["quantity"] * each["grams"] for each in lines) + content.chance.randint(150, 900)
+            for number, lines in orders.items()
+        }
+        weights = "; ".join(f"{number}: {weight} g" for number, weight in packed.items())
+        limits = {
+            "grams": round(sum(packed.values()) * content.chance.uniform(0.46, 0.52) / 50) * 50,
+            "euros": _share(content, uses, "cents", 0.47, 0.52) // 1000 * 10,
+            "units": _share(content, uses, "units", 0.52, 0.58),
+        }
+        ranked = _loads(uses, weights, **limits)
+        # Several loads fill the van to the gram, so it is not enough to find one.
+        if stands_alone(ranked) and ranked[-1].totals[0] == limits["grams"]:
+            checks = moved("Shipped", *(orders[number][0] for number in sorted(ranked[0].names)))
+            yield Case({"weights": weights, **limits}, checks)
 
 
 @visiting
-def _load_van(screen: Screen, first: str, last: str, grams: int, abroad: int) -> str:
-    options = []
-    for order in visit_list(screen, _list_of(screen, "Processing"), listed_orders):
-        if first <= order.number <= last:
-            weight = sum(
-                line.quantity * visit(screen, f"{line.product_url}#product_attributes", _weight)
-                for line in visit(screen, order.url, _lines)
-            )
-            options.append(_to_load(order.number, weight, order.is_abroad))
-    best = once(screen, "best", Knapsack(options, {"grams": grams, "abroad": abroad}).best)
+def _load_van(screen: Screen, weights: str, **limits: int) -> str:
+    best = once(screen, "best", lambda: _loads(_read_uses(screen, "Processing"), weights, **limits)[0])
     return _change_status(screen, best.names, "Processing", "Shipped")
 
 
@@ -192,9 +197,11 @@ TEMPLATES = (
             "Baltic Outdoor Trade {baltic}. An order takes, for each of its lines, that line's quantity from "
             "that line's supplier, and cannot be split. At most {abroad} orders may go to addresses outside "
             "Finland. Among the orders that are {old}, find the set within these limits whose order totals, "
-            "shipping included, add up to the most. Change the status of just those orders to {new}.",
+            "shipping included, add up to the most without passing €{euros}, which is all that our "
+            "insurance covers. Change the status of just those orders to {new}.",
             "Move some of the {old} orders to {new}, and leave the rest. Choose whole orders, so the sum "
-            "of their totals with shipping is as high as it can be. Their lines' quantities may add up "
+            "of their totals with shipping is as high as it can be without passing the insured €{euros}. "
+            "Their lines' quantities may add up "
             "to at most {helsinki} for the supplier Helsinki Warehouse, {lapland} for Lapland Gear Supply, "
             "and {baltic} for Baltic Outdoor Trade. At most {abroad} of the orders may go outside Finland.",
         ),
@@ -213,20 +220,21 @@ TEMPLATES = (
         skill="compare",
         difficulty="hard",
         goals=(
-            "The courier's van has room for {grams} g more. Consider the orders from {first} to {last}, both "
-            "included, whose status is Processing. An order weighs what its products do, by their Weight "
-            "attribute and their quantities, and cannot be split. The van takes at most {abroad} orders for "
-            "addresses outside Finland. Find the heaviest load that fits, and mark just its orders Shipped.",
-            "Of the Processing orders numbered {first} to {last}, mark as Shipped the set that weighs as "
-            "much as possible without passing {grams} g, and that has at most {abroad} orders going outside "
-            "Finland. Ship only whole orders. Use each product's Weight attribute times its quantity, and "
-            "count no packaging.",
+            "The Processing orders are packed, and weigh: {weights}. The courier's van has room for {grams} "
+            "g more. Its load may hold at most {units} items, by the quantities of the orders' lines, and "
+            "the order totals, shipping included, may add up to at most the insured €{euros}. Find the "
+            "heaviest load of whole orders within these limits. If several are equally heavy, take the one "
+            "with the highest sum of totals. Mark just its orders Shipped.",
+            "Mark as Shipped the set of Processing orders that weighs as much as possible without passing "
+            "{grams} g. Their totals with shipping may add up to €{euros} at most, and their lines' "
+            "quantities to {units} at most. Of equally heavy sets, choose the one whose totals add up to the "
+            "most. Ship only whole orders, and go by these packed weights: {weights}.",
         ),
-        needs=("the lines and country of each order from {first} to {last}", "the weight of each product"),
-        sources=("orders", "order", "product"),
+        needs=("the total of each Processing order", "the quantities of its lines"),
+        sources=("orders", "order"),
         cases=_van_cases,
         solve=_load_van,
         count=10,
-        max_steps=150,
+        max_steps=100,
     ),
 )

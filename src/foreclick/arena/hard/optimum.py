@@ -1,7 +1,6 @@
-"""Exact solutions of small problems of sharing and ordering, and a test for a hard knapsack."""
+"""Exact solutions of small problems of sharing, and a test for a hard knapsack."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -34,24 +33,3 @@ def evenest_shares(loads: Sequence[int], costs: Sequence[Sequence[int]]) -> list
     greatest, shape = totals.max(axis=0), [len(loads)] * len(costs)
     best = np.flatnonzero(greatest == greatest.min())[:2]
     return [tuple(map(int, np.unravel_index(way, shape))) for way in best]
-
-
-def best_visits(
-    count: int, advance: Callable[[int, int, int, int], int | None]
-) -> Mapping[int, list[tuple[int, Order]]]:
-    """Return the cheapest ways from place 0 through each set of the places 1 to `count`, with their costs.
-
-    A set has a bit for each place. `advance(cost, visited, here, there)` gives the cost after one more
-    visit, or None if that is forbidden. The two best ways are kept for each last place, so ties show.
-    """
-    ends: dict[int, list[tuple[int, Order]]] = defaultdict(list, {0: [(0, (0,))]})
-    for visited in range(0, 2 << count, 2):
-        for there in range(1, count + 1):
-            if not visited >> there & 1:
-                ways = [
-                    (later, order)
-                    for cost, order in ends[visited]
-                    if (later := advance(cost, visited, order[-1], there)) is not None
-                ]
-                ends[visited | 1 << there] += [(cost, (*order, there)) for cost, order in sorted(ways)[:2]]
-    return ends

@@ -1,25 +1,28 @@
-"""Choosing and grouping colleagues, by the wiki's meeting notes, its rota and its earlier versions."""
+"""Choosing and grouping colleagues, by the wiki's meeting notes, its rota and their tickets."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
-from functools import cache
-from itertools import combinations, product
+from datetime import date, timedelta
+from itertools import cycle, permutations, product
 from typing import NamedTuple
 
-from foreclick.arena.hard.knapsack import Knapsack, Packable
-from foreclick.arena.hard.optimum import far_from_greedy
+import numpy as np
+
+from foreclick.arena.hard.groups import group_scores, hidden_total, lowest_total
+from foreclick.arena.hard.subsets import subset_sums
 from foreclick.arena.hard.visits import address, table_rows, visit, visiting, with_query
 from foreclick.arena.screen import Screen, stop
 from foreclick.arena.templates import Case, Content, Template
 from foreclick.arena.tracker.tasks import steps
 from foreclick.arena.tracker.tasks.tickets import MILESTONES
 from foreclick.arena.tracker.tasks.wiki import meeting_notes
-from foreclick.core.checks import Exact, MustInclude
+from foreclick.core.checks import Exact
 
 _NAME = r"\[wiki:\w+ (.+?)\]"
-_GROUP_SIZE, _GROUPED = 3, 12
+_GROUP_SIZE, _GROUPED = 4, 16
+_PANEL_SIZE, _PANELLISTS = 5, 15
+_FORBIDDEN = 10**4  # More than any split can score.
 
 
 class _Meeting(NamedTuple):
@@ -64,115 +67,94 @@ def _read_meetings(screen: Screen) -> list[_Meeting]:
     ]
 
 
-def _sparing(meetings: Sequence[_Meeting], tickets: Counter[str], busy: str, since: str) -> Knapsack:
-    """The best panel is what is left when the people with the most tickets are spared."""
-    free = sorted({person for meeting in meetings for person in meeting.present} - {busy})
-    options = [
-        Packable(
-            person, person, tickets[person], {each.day: 1 for each in meetings if person in each.present}
-        )
-        for person in free
+def _times_met(meetings: Sequence[_Meeting]) -> Counter[tuple[str, ...]]:
+    return Counter(pair for meeting in meetings for pair in permutations(meeting.present, 2))
+
+
+def _points(total: int) -> Exact:
+    return Exact(value=str(total), also=(f"{total} points",))
+
+
+def _panellists(meetings: Sequence[_Meeting], busy: str) -> list[str]:
+    return sorted({person for meeting in meetings for person in meeting.present} - {busy})
+
+
+def _panel_scores(
+    meetings: Sequence[_Meeting],
+    tickets: Sequence[tuple[str, str]],
+    busy: str,
+    most: int,
+    per_meeting: int,
+    per_ticket: int,
+) -> np.ndarray:
+    """A ticket is its owner and its reporter."""
+    people, met, links = _panellists(meetings, busy), _times_met(meetings), Counter(tickets)
+    pairs = [
+        [per_meeting * met[a, b] + per_ticket * (links[a, b] + links[b, a]) for b in people] for a in people
     ]
-    spare = {each.day: len({*each.present} - {busy}) - (2 if each.day >= since else 1) for each in meetings}
-    return Knapsack(options, spare)
+    owned = subset_sums(sum(owner == person for owner, _ in tickets) for person in people)
+    return np.asarray(group_scores(pairs) + _FORBIDDEN * np.maximum(owned - most, 0))
 
 
 def _panels(content: Content) -> Iterator[Case]:
     meetings, rota, names = _seeded_meetings(content), seeded_rota(content), steps.names(content)
     open_tickets, chance, used = steps.open_tickets(content), content.chance, set()
-    days = [meeting.day for meeting in meetings[4:-2]]
-    for duty, milestone, since in content.mixed(product(rota, MILESTONES, days)):
-        tickets = Counter(names[each["owner"]] for each in open_tickets if each["milestone"] != milestone)
-        sparing = _sparing(meetings, tickets, duty.on_call, since)
-        spared = far_from_greedy(sparing)
-        if (
-            spared
-            and (panel := tuple(each.name for each in sparing.options if each.name not in spared)) not in used
-        ):
-            used.add(panel)
+    for duty, milestone in cycle(content.mixed(product(rota, MILESTONES))):
+        people = _panellists(meetings, duty.on_call)
+        if (duty.on_call, milestone) in used:
+            continue
+        tickets = [
+            (names[each["owner"]], names[each["reporter"]])
+            for each in open_tickets
+            if each["milestone"] != milestone
+        ]
+        most = sum(owner in people for owner, _ in tickets) * _PANEL_SIZE // _PANELLISTS + 2
+        per_meeting, per_ticket = chance.sample(range(6, 18), 2)
+        rules = {"most": most, "per_meeting": per_meeting, "per_ticket": per_ticket}
+        best = hidden_total(_panel_scores(meetings, tickets, duty.on_call, **rules), _PANEL_SIZE, chance)
+        if best and best < _FORBIDDEN:
+            used.add((duty.on_call, milestone))
             day = date.fromisoformat(duty.monday) + timedelta(days=chance.randint(1, 4))
-            wrong = tuple(name for name in names.values() if name not in panel)
-            values = {"day": str(day), "since": since, "milestone": milestone}
-            yield Case(values, [MustInclude(values=panel, wrong=wrong)])
+            yield Case({"day": str(day), "milestone": milestone, **rules}, [_points(best)])
 
 
 @visiting
-def _pick_panel(screen: Screen, day: str, since: str, milestone: str) -> str:
+def _pick_panels(screen: Screen, day: str, milestone: str, **rules: int) -> str:
     meetings = _read_meetings(screen)
     duty = max(each for each in read_rota(screen) if each.monday < day)
-    tickets = Counter[str]()
+    tickets, columns = [], ("id", "owner", "reporter")
     for other in (each for each in MILESTONES if each != milestone):
-        query = with_query(screen, "/query", status="!closed", milestone=other, max=100, col=("id", "owner"))
-        tickets.update(row["Owner"] for row in visit(screen, query, lambda page: table_rows(page, "Owner")))
-    sparing = _sparing(meetings, tickets, duty.on_call, since)
-    spared = sparing.best().names
-    return stop(", ".join(each.name for each in sparing.options if each.name not in spared))
+        query = with_query(screen, "/query", status="!closed", milestone=other, max=100, col=columns)
+        rows = visit(screen, query, lambda page: table_rows(page, "Owner"))
+        tickets += [(row["Owner"], row["Reporter"]) for row in rows]
+    return stop(lowest_total(_panel_scores(meetings, tickets, duty.on_call, **rules), _PANEL_SIZE)[0])
 
 
-def _group_scores(desks: Mapping[str, int], meetings: Sequence[_Meeting], penalty: int) -> dict[int, int]:
-    """Return the score of each possible group, which has a bit for each of its people."""
-    met = Counter(pair for meeting in meetings for pair in combinations(sorted(meeting.present), 2))
-    people, scores = sorted(desks), {}
-    for numbers in combinations(range(len(people)), _GROUP_SIZE):
-        group = [people[number] for number in numbers]
-        spread = max(desks[each] for each in group) - min(desks[each] for each in group)
-        repeats = sum(met[pair] for pair in combinations(group, 2))
-        scores[sum(1 << number for number in numbers)] = spread + penalty * repeats
-    return scores
-
-
-def _lowest_totals(scores: Mapping[int, int]) -> list[int]:
-    """Return the totals of the two best ways to put everyone in a group."""
-
-    @cache
-    def lowest(left: int) -> list[int]:
-        first, *others = (1 << number for number in range(_GROUPED) if left >> number & 1)
-        groups = [first + sum(mates) for mates in combinations(others, _GROUP_SIZE - 1)]
-        if groups == [left]:
-            return [scores[left]]
-        return sorted(scores[group] + rest for group in groups for rest in lowest(left - group))[:2]
-
-    return lowest((1 << _GROUPED) - 1)
-
-
-def _greedy_total(scores: Mapping[int, int]) -> int:
-    taken = total = 0
-    for group in sorted(scores, key=scores.__getitem__):
-        if not group & taken:
-            taken, total = taken | group, total + scores[group]
-    return total
+def _lunch_scores(desks: Mapping[str, int], meetings: Sequence[_Meeting], penalty: int) -> np.ndarray:
+    """People are in the order of their desks, which is the first split that anyone would try."""
+    people, met = sorted(desks, key=desks.__getitem__), _times_met(meetings)
+    return group_scores([[abs(desks[a] - desks[b]) + penalty * met[a, b] for b in people] for a in people])
 
 
 def _groupings(content: Content) -> Iterator[Case]:
-    meetings, chance = _seeded_meetings(content), content.chance
-    moves = [
-        (datetime.fromtimestamp(row["time"] // 10**6, UTC).date(), found[1], int(found[2]))
-        for row in content.rows("wiki", "SELECT time, text FROM wiki ORDER BY time")
-        if (found := re.search(r"^= (.+?) =.*Desk =\|\| (\d+)", row["text"], re.DOTALL))
-    ]
-    today = {person: desk for _, person, desk in moves}
-    while True:
-        day, penalty = date(2025, 1, 1) + timedelta(days=chance.randrange(120)), chance.randint(6, 12)
-        then = {person: desk for when, person, desk in moves if when < day}
-        if len(then) < _GROUPED or any(when == day for when, _, _ in moves):
+    meetings, chance, used = _seeded_meetings(content), content.chance, set()
+    desks = {
+        found[1]: int(found[2])
+        for page in steps.pages(content).values()
+        if (found := re.search(r"^= (.+?) =.*Desk =\|\| (\d+)", page["text"], re.DOTALL))
+    }
+    for absent, penalty in content.mixed(product(sorted(desks), range(12, 60))):
+        people = chance.sample(sorted({*desks} - {absent}), _GROUPED)
+        if absent in used:
             continue
-        people = chance.sample(sorted(then), _GROUPED)
-        if sum(then[each] != today[each] for each in people) < 3:
-            continue
-        scores = _group_scores({each: then[each] for each in people}, meetings, penalty)
-        best, second = _lowest_totals(scores)
-        if not best < second < _greedy_total(scores):
-            continue
-        if (
-            best
-            != _lowest_totals(_group_scores({each: today[each] for each in people}, meetings, penalty))[0]
-        ):
-            values = {"people": ", ".join(people), "day": str(day)}
-            yield Case({**values, "penalty": penalty}, [Exact(value=str(best), also=(f"{best} points",))])
+        scores = _lunch_scores({each: desks[each] for each in people}, meetings, penalty)
+        if best := hidden_total(scores, _GROUP_SIZE, chance):
+            used.add(absent)
+            yield Case({"people": ", ".join(people), "penalty": penalty}, [_points(best)])
 
 
 @visiting
-def _score_groups(screen: Screen, people: str, day: str, penalty: int) -> str:
+def _score_groups(screen: Screen, people: str, penalty: int) -> str:
     def listed(page: Screen) -> dict[str, str]:
         links = page.get("columnheader", "User name").holder("table").all("link")
         return {link.name: address(page, link) for link in links}
@@ -180,27 +162,22 @@ def _score_groups(screen: Screen, people: str, day: str, penalty: int) -> str:
     def desk(page: Screen) -> int:
         return int(steps.beside(page, "Desk"))
 
-    def latest(page: Screen) -> tuple[int, str]:
-        return desk(page), page.get("link", "Last modified").next("link").name.removeprefix("at ")
-
-    def desk_then(url: str) -> int:
-        now, modified = visit(screen, url, latest)
-        return now if modified < day else visit(screen, f"{url}?version=1", desk)  # Nobody has moved twice.
-
     urls = visit(screen, address(screen, "/wiki/StaffDirectory"), listed)
-    desks = {person: desk_then(urls[person]) for person in people.split(", ")}
-    return stop(_lowest_totals(_group_scores(desks, _read_meetings(screen), penalty))[0])
+    desks = {person: visit(screen, urls[person], desk) for person in people.split(", ")}
+    return stop(lowest_total(_lunch_scores(desks, _read_meetings(screen), penalty), _GROUP_SIZE)[0])
 
 
 _PANEL_RULES = (
-    "For each meeting in the wiki's MeetingNotes, the panel needs someone who was present. For each one held "
-    "on or after {since}, it needs two such people. Whoever the rota has on call on {day} cannot take part, "
-    "though the backup can."
+    "The panels take everyone who was present at any meeting in the wiki's MeetingNotes, except whoever the "
+    "rota has on call on {day} (the backup does take part). Count only open tickets outside the milestone "
+    "{milestone}. A panel's members may together own at most {most} of them. Each pair of people on the same "
+    "panel scores {per_meeting} points for every meeting at which both were present, and {per_ticket} points "
+    "for every such ticket that one of the two reported and the other owns."
 )
 _GROUP_RULES = (
-    "A group's score is its highest desk number minus its lowest, going by what each person's wiki page said "
-    "on {day}. For each of its three pairs of people, it also gets {penalty} points for every meeting in "
-    "MeetingNotes, of any date, at which both were present."
+    "Each of the six pairs of people in a group scores the difference between their desk numbers, as their "
+    "wiki pages give them now, plus {penalty} points for every meeting in MeetingNotes at which both were "
+    "present."
 )
 
 TEMPLATES = (
@@ -210,20 +187,19 @@ TEMPLATES = (
         skill="compare",
         difficulty="hard",
         goals=(
-            f"I need a review panel, of any size, that will sit on {{day}}. {_PANEL_RULES} Of all such "
-            "panels, which owns the fewest open tickets in total, not counting those in the milestone "
-            "{milestone}? Give its members' full names.",
-            "Give the full names of the review panel whose members together own the fewest open tickets "
-            f"outside the milestone {{milestone}}. It may have any size. {_PANEL_RULES}",
+            "I need three review panels of five, whose members have worked together as little as possible. "
+            f"{_PANEL_RULES} What is the lowest total score that the three panels can have?",
+            f"Split fifteen colleagues into three independent review panels of five. {_PANEL_RULES} How low "
+            "can the sum of all the points be?",
         ),
         needs=(
             "who was at each meeting",
             "who is on call on {day}",
-            "how many open tickets each person owns",
+            "the owner and reporter of each open ticket",
         ),
         sources=("wiki-page OnCallRota", "tickets"),
         cases=_panels,
-        solve=_pick_panel,
+        solve=_pick_panels,
         count=10,
         max_steps=100,
     ),
@@ -232,12 +208,12 @@ TEMPLATES = (
         skill="compare",
         difficulty="hard",
         goals=(
-            f"Split these twelve people into four groups of three: {{people}}. {_GROUP_RULES} What is the "
-            "lowest total that the four scores can have?",
-            f"We want four lunch groups of three, of people who sat close but seldom met. {_GROUP_RULES} The "
-            "people are {people}. How low can the sum of the four scores be?",
+            f"Split these sixteen people into four groups of four: {{people}}. {_GROUP_RULES} What is the "
+            "lowest total that all the groups' scores can have?",
+            f"We want four lunch groups of four, of people who sit close but seldom met. {_GROUP_RULES} The "
+            "people are {people}. How low can the sum of all the scores be?",
         ),
-        needs=("the desk of each person on {day}", "who was at each meeting"),
+        needs=("the desk of each person", "who was at each meeting"),
         sources=("wiki-page MeetingNotes",),
         cases=_groupings,
         solve=_score_groups,
