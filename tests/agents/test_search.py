@@ -349,3 +349,39 @@ def test_run_and_compare_search_and_store_the_tree(shop, tmp_path, with_kept_chr
         first, second = (store.decisions(key)[0] for key in (1, 2))
     assert (first.fork_steps, second.fork_steps) == (2, 1)
     assert "Sold out" in first.tree[0].outcome
+
+
+@dataclass
+class LiveMaze(Maze):
+    """Door "b" is a write, which a fork holds back. Door "c" changes only what the page does not show."""
+
+    is_armed: bool = False
+
+    def move(self, action):
+        door = self.seen.target_of(action).name
+        if door == "b":
+            return replace(self.seen, blocked=("would submit POST /delete",))
+        self.room += {"a": "armed" if self.is_armed else "a", "c": ""}[door]
+        self.is_armed |= door == "c"
+        return self.seen
+
+
+@dataclass
+class Reader:
+    priors: dict
+
+    async def propose(self, context, count):
+        if context.observation.parsed.title.strip() != "Room":
+            return [Candidate(make_action("stop", context.observation.parsed.title), prior=0.15)]
+        return [Candidate(clicks(context)[door], prior=prior) for door, prior in self.priors.items()]
+
+
+async def test_an_unlikely_write_to_a_live_site_does_not_beat_an_uncertain_answer():
+    (decision,) = await walk(Agent(Reader({"a": 0.95, "b": 0.05}), search=20), LiveMaze(Tally()), [], steps=1)
+    assert "write" in [node.status for node in decision.tree]
+    assert [node.status for node in decision.tree if node.is_chosen] == ["tried", "end"]
+
+
+async def test_an_action_without_a_visible_effect_does_not_reach_its_siblings_fork():
+    (decision,) = await walk(Agent(Reader({"c": 0.6, "a": 0.4}), search=20), LiveMaze(Tally()), [], steps=1)
+    assert "Room a" in decision.tree[-1].action and "armed" not in decision.tree[-1].action

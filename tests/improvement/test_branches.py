@@ -36,7 +36,7 @@ def graded(world, wanted):
 
 def branches(wanted, unmet, told=()):
     async def explore():
-        search, found = TaskSearch(Undecided(), unmet), list(told)
+        search, found = TaskSearch(Undecided(), unmet, 8), list(told)
         for each in told:
             await search.learn(*each)
         while not (found and found[-1][1].passed) and len(found) < 60:
@@ -94,3 +94,14 @@ def test_each_task_is_searched_until_it_passes_and_within_the_budget():
 
 def test_a_task_is_not_tried_again_after_it_wrote_to_a_live_site():
     assert set(Counter(e.task.id for e in explored(1000, True) if e.outcome.writes).values()) == {1}
+
+
+def test_no_try_is_spent_on_an_action_that_the_steps_do_not_reach():
+    async def explore():
+        search, found = TaskSearch(Undecided(), 1, max_steps=2), []
+        while not search.is_exhausted and len(found) < 5:
+            found.append(await play(search.next_branch().act, Catalogue("kitchen"), "Cook.", most=2))
+            await search.learn(found[-1], Grade(failures=("No.",)))
+        return found
+
+    assert len(asyncio.run(explore())) == 1

@@ -14,7 +14,8 @@ from foreclick.core.tree import Tree
 from foreclick.core.types import Context, SearchStatus, Trajectory
 
 _WIDTH = 12
-_COST_OF_HARM = 4.0  # In nats. A later step may still undo it.
+# In nats, for a write after which more checks fail, and as many. A later step may still need it.
+_COST_OF_HARM, _COST_OF_NO_GAIN = 4.0, 2.0
 _OPEN: tuple[SearchStatus, ...] = ("untried", "end")
 _STOP = make_action("stop", "")
 
@@ -22,12 +23,12 @@ _STOP = make_action("stop", "")
 class TaskSearch:
     """One task's tree. It follows from the episodes that it has been told of, so stored ones rebuild it.
 
-    `unmet` is the number of checks that doing nothing fails.
+    `unmet` is the number of checks that fail before any write, until a branch without one shows fewer.
     """
 
-    def __init__(self, proposer: Proposer, unmet: int) -> None:
+    def __init__(self, proposer: Proposer, unmet: int, max_steps: int) -> None:
         self._proposer, self._unmet = proposer, unmet
-        self.tree = SearchTree(self._guide, weight_of_ends=1, stickiness=3)  # Each branch starts afresh.
+        self.tree = SearchTree(self._guide, max_steps, weight_of_ends=1, stickiness=3)
         self._failures: dict[TreeNode, int] = {}
 
     @property
@@ -56,14 +57,16 @@ class TaskSearch:
             self._weigh_writes(node, grade)
 
     def _weigh_writes(self, node: TreeNode, grade: Grade) -> None:
-        """The last write is credited if fewer checks fail than before it, and blamed if more do."""
+        """The last write is credited if fewer checks fail than before it, and otherwise blamed."""
         writes = [each for each in node.path if each.context and each.context.observation.changes]
+        if not writes:
+            self._unmet = min(self._unmet, len(grade.failures))
         if not writes or writes[-1] in self._failures:
             return
         before = next((self._failures[e] for e in reversed(writes) if e in self._failures), self._unmet)
         self._failures[writes[-1]] = failures = len(grade.failures)
-        if failures > before:
-            writes[-1].cost += _COST_OF_HARM
+        if failures >= before:
+            writes[-1].cost += _COST_OF_HARM if failures > before else _COST_OF_NO_GAIN
         for each in writes[-1].path if failures < before else ():
             each.cost = 0
 
@@ -74,7 +77,10 @@ class TaskSearch:
 
 @dataclass
 class BranchPolicy:
-    """Takes the `way` to an untried action, goes on while that is promising, and then stops."""
+    """Takes the `way` to an untried action, goes on while that is promising, and then stops.
+
+    It also stops after a write that no branch has made before, so that each gets a grade of its own.
+    """
 
     tree: SearchTree
     node: TreeNode
@@ -88,6 +94,8 @@ class BranchPolicy:
         elif self.node.status == "untried":
             await self.tree.record(self.node, context.observation)
             self.node = self.node.same_as or self.node
+            if context.observation.changes:
+                return _STOP
         following = self.way.pop(0) if self.way else self.tree.next_after(self.node, *_OPEN)
         # A branch has to end somehow, and an answer is graded for free.
         answers = (
@@ -96,7 +104,7 @@ class BranchPolicy:
         if not (following := following or next(answers, None)):
             return _STOP
         if not (action := following.action_on(context.observation)):
-            following.status = "lost"
+            following.lose()
             return _STOP
         self.node = following
         return action

@@ -38,9 +38,8 @@ class Curriculum:
     @classmethod
     def of(cls, suite: Suite, only: Sequence[str], seed: int) -> "Curriculum":
         parts: dict[str, list[Task]] = {}
-        if (
-            suite.source == "arena"
-        ):  # Its other splits test foresight and stamina, and not what is learnt here.
+        # Those two splits test other abilities than the ones that are learnt here.
+        if suite.source == "arena":
             suite = replace(suite, entries=[e for e in suite.entries if e.split not in ("foresight", "hard")])
         for task in _with_splits(suite.choose(None, only, None, seed)):
             parts.setdefault(task.split or TRAIN, []).append(task)

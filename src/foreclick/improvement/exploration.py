@@ -50,10 +50,14 @@ class Exploration:
     def _try(self, tasks: Sequence[Task]) -> None:
         longest = self.recipe.max_steps
         left = [task.model_copy(update={"max_steps": min(task.max_steps, longest)}) for task in tasks]
-        (self._search if self.recipe.search else self._sample)(left)
+        # A tree has one goal, so a task whose goal is revised is sampled.
+        self._search([task for task in left if self.recipe.search and not task.revisions])
+        self._sample([task for task in left if not self.recipe.search or task.revisions])
 
     def _sample(self, left: list[Task]) -> None:
         for number in range(self.recipe.tries):
+            if not left:
+                return
             seed = self.cycle * _SEEDS_OF_A_CYCLE + number
             played = self._play(self.trained.policy(f"cycle {self.cycle}", seed), left, seed)
             left = [each.task for each in played if not each.has_passed]
@@ -63,7 +67,7 @@ class Exploration:
         waiting: dict[str, list[Task]] = {}
         for task in tasks:
             waiting.setdefault(task.template or task.id, []).append(task)
-        searches = {task.id: TaskSearch(self.trained, self._unmet(task)) for task in tasks}
+        searches = {task.id: TaskSearch(self.trained, self._unmet(task), task.max_steps) for task in tasks}
         policy = NamedPolicy(f"cycle {self.cycle}", lambda task, arena: searches[task.id].next_branch())
         for number in range(_SEEDS_OF_A_CYCLE):
             first = [each[0] for each in waiting.values() if each]

@@ -75,7 +75,9 @@ def _train_small(
     lessons = [read_examples(each, reader) for each in progress(shown.values(), "Reading episodes")]
     lessons += [read_failure(each, reader) for each in progress(failed, "Reading failures")]
     policy = fit_policy(reader, lessons, seed, earlier)
-    save_policy(with_transfer(policy, list(shown.values()), failed, seed), out, seed, None)
+    if not earlier or earlier.transfer:  # Or a gain over an agent of format 1 would not be from exploring.
+        policy = with_transfer(policy, list(shown.values()), failed, seed)
+    save_policy(policy, out, seed, None)
 
 
 class TrainedAgent:

@@ -11,8 +11,7 @@ from weakref import finalize
 from foreclick.agents.search.forks import ForkSearch
 from foreclick.agents.search.guide import reordered
 from foreclick.agents.search.report import nodes_of, story_of
-from foreclick.agents.search.tree import Guide, SearchTree, TreeNode, WeighedCandidate
-from foreclick.core.actions import ANSWERS
+from foreclick.agents.search.tree import Guide, SearchTree, TreeNode
 from foreclick.core.protocols import Environment
 from foreclick.core.types import Candidate, Context, Decision, Observation, Prediction, Ranking
 
@@ -40,7 +39,7 @@ class Planner:
         if decision := self._follow(context):
             return decision
         self.plan = []
-        await (tree := SearchTree(_within(getattr(environment, "max_steps", inf), guide))).start(context)
+        await (tree := SearchTree(guide, getattr(environment, "max_steps", inf))).start(context)
         search = ForkSearch(tree, self.budget - self.steps, _SLACK_WITH_A_RANKER if rank else 0)
         try:
             await search.run(environment)
@@ -94,21 +93,9 @@ def planner_of(agent: object, environment: Environment, budget: int) -> Planner:
     return _PLANNERS[key]
 
 
-def _within(max_steps: float, guide: Guide) -> Guide:
-    """Prune the actions for which the episode would have no step left."""
-
-    async def limited(context: Context) -> Sequence[WeighedCandidate]:
-        offers = await guide(context)
-        if len(context.history) < max_steps:
-            return offers
-        return [e if e.candidate.action.name in ANSWERS else e._replace(is_pruned=True) for e in offers]
-
-    return limited
-
-
 async def _best_end(tree: SearchTree, rank: Rank | None) -> TreeNode | None:
     """Return where the plan should lead. That is an untried action if every end is far less likely."""
-    ends, untried = tree.best("end", "write"), tree.best("untried")
+    ends, untried = tree.ends(), tree.best("untried")
     if not ends or (untried and untried[0].score > ends[0].score + _COST_OF_THE_REST):
         return next(iter(untried), None)
     finalists = [e for e in ends[:_MOST_FINALISTS] if e.score > ends[0].score - _SLACK_WITH_A_RANKER]

@@ -54,7 +54,7 @@ class ForkSearch:
         return None
 
     def _is_promising(self, node: TreeNode) -> bool:
-        return all(node.score > each.score - self.slack for each in self.tree.best("end", "write")[:1])
+        return all(node.score > each.score - self.slack for each in self.tree.ends()[:1])
 
     def _base(self, node: TreeNode) -> int:
         """The position of the deepest open fork on the way to a node."""
@@ -80,7 +80,7 @@ class ForkSearch:
     async def _follow(self, node: TreeNode | None, page: Observation | None) -> None:
         while node and self.steps < self.budget:
             if not (page := page and await self._take(node, page)):
-                node.status = "lost"
+                node.lose()
                 return
             await self.tree.record(node, page)
             node = self.tree.next_after(node, "untried")

@@ -30,7 +30,7 @@ Guide = Callable[[Context], Awaitable[Sequence[WeighedCandidate]]]
 class TreeNode:
     """An action, taken in its parent's state. Once it has been tried, `context` is what followed.
 
-    If that state had been reached before, `same_as` is the node from which a branch can go on.
+    If that state had been reached before, `same_as` is the node that stands for it.
     """
 
     parent: "TreeNode | None"
@@ -64,6 +64,11 @@ class TreeNode:
         """The action with the ids of another visit to its page. None if its element is not there."""
         return for_another_visit(self.action, self.before.observation.parsed, seen.parsed)
 
+    def lose(self) -> None:
+        """Note that it can no longer be taken, and so nothing below it can."""
+        for each in (self, *(e for e in self.descendants() if e.status in ("untried", "end", "write"))):
+            each.status = "lost"
+
     def descendants(self) -> Iterator["TreeNode"]:
         for child in self.children:
             yield child
@@ -78,7 +83,10 @@ class SearchTree:
     branch is left only for one that is better by `stickiness`, in nats.
     """
 
-    def __init__(self, guide: Guide, weight_of_ends: float = 2.5, stickiness: float = 1.5) -> None:
+    def __init__(
+        self, guide: Guide, max_steps: float, weight_of_ends: float = 2.5, stickiness: float = 1.5
+    ) -> None:
+        self._max_steps = max_steps
         self.root = TreeNode(None, WeighedCandidate(Candidate(Action("noop")), 1), "untried")
         self._guide, self._weight_of_ends, self._stickiness = guide, weight_of_ends, stickiness
         self._reached: dict[object, TreeNode] = {}
@@ -96,9 +104,7 @@ class SearchTree:
             node.status = "write"
         elif not has_effect(step, after):
             node.status, node.same_as = "no effect", node.parent
-        elif (
-            twin := self._reached.setdefault(_state_of(node), node)
-        ) is not node and twin.score >= node.score:
+        elif twin := self._likelier_twin(node):
             node.status, node.same_as = "repeat", twin
         else:
             await self._grow(node, node.context)
@@ -108,11 +114,25 @@ class SearchTree:
         found = (each for each in self.root.descendants() if each.status in statuses)
         return sorted(found, key=lambda each: -each.score)
 
+    def ends(self) -> list[TreeNode]:
+        """Return the branches that could be followed to their end, the likeliest first.
+
+        What follows a write to a live site was not seen, so the search is no reason to prefer it. It counts
+        only if the agent would have come to it anyway.
+        """
+        return [
+            e for e in self.best("end", "write") if e.status == "end" or all(map(_is_first_choice, e.path))
+        ]
+
     def next_after(self, node: TreeNode, *statuses: SearchStatus) -> TreeNode | None:
         """Return the child to go on with, or None if another branch has become more promising."""
         ranked = self.best(*statuses)
-        child = next((each for each in ranked if each.parent is (node.same_as or node)), None)
+        child = next((each for each in ranked if each.parent is node), None)
         return child if child and child.score >= ranked[0].score - self._stickiness else None
+
+    def _likelier_twin(self, node: TreeNode) -> TreeNode | None:
+        twin = self._reached.setdefault(_state_of(node), node)
+        return twin if twin is not node and twin.score >= node.score else None
 
     async def _grow(self, node: TreeNode, context: Context) -> None:
         offers = await self._guide(context)
@@ -121,11 +141,17 @@ class SearchTree:
         for offer in offers:
             offer = offer._replace(chance=max(offer.chance, _LEAST_CHANCE))
             status: SearchStatus = "end" if offer.candidate.action.name in ANSWERS else "untried"
-            if offer.is_pruned or (status == "untried" and len(node.path) >= _DEEPEST):
+            is_too_late = len(context.history) >= self._max_steps
+            if offer.is_pruned or is_too_late or (status == "untried" and len(node.path) >= _DEEPEST):
                 status = "pruned"
             surprise = -log(offer.chance) * (self._weight_of_ends if status == "end" else 1)
             cost = surprise + _FORGIVEN * log(max(top, _LEAST_CHANCE)) - _USUAL_COST
             node.children.append(TreeNode(node, offer, status, cost))
+
+
+def _is_first_choice(node: TreeNode) -> bool:
+    siblings = node.parent.children if node.parent else [node]
+    return node is next(each for each in siblings if each.status not in ("no effect", "pruned", "lost"))
 
 
 def _state_of(node: TreeNode) -> object:

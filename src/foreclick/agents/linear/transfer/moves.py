@@ -9,6 +9,7 @@ from functools import cached_property
 from foreclick.agents.linear.moves import ANSWER, FILL, GIVE_UP, SUBMIT, Move, Moves
 from foreclick.agents.linear.pages import url_outline
 from foreclick.agents.linear.texts import look_of, spellings
+from foreclick.agents.linear.transfer.forms import MOST_VALUES, PageForms, between, is_required
 from foreclick.agents.linear.transfer.progress import SEARCHING, Progress, is_a_search, stems
 from foreclick.agents.linear.transfer.scorer import OptionTable
 from foreclick.core.tree import Node
@@ -32,7 +33,8 @@ _STATES = ("expanded", "collapsed", "checked", "selected")
 _RELATIONS = {"is": 3, "has": 2, "part": 1}
 _FORMS = ("whole", "date", "number", "first word", "last word", "all but the last")
 _NUMBER = re.compile(r"-?[\d.]+")
-_MOST_FIELDS, _MOST_VALUES, _FAR = 40, 12, 500
+_MOST_FIELDS = 40
+# As long as the lists of `_measure`, `Progress.of_values` and `_pair`.
 _NO_ELEMENT, _NO_VALUE, _NO_PAIR = [0.0] * 64, [0.0] * 23, [0.0] * 9
 
 
@@ -65,10 +67,12 @@ class _PageMoves:
         self._tried = Counter((node.role, node.name, node.url) for node in targets if node)
         self._visited = {step.observation.parsed.address for step in past}
         self._fields = list(dict.fromkeys(e.line for e in self._moves if e.verb in (FILL, "select")))
+        buttons = [each.line for each in self._moves if each.line and self._nodes[each.line].role == "button"]
+        self._forms = PageForms(progress, self._fields, buttons)
         self._elements: dict[int, list[float]] = {}
 
     def __iter__(self) -> Iterator[tuple[tuple[Move, str], Described]]:
-        uses = self._progress.uses[:_MOST_VALUES]
+        uses = self._progress.uses[:MOST_VALUES]
         for move in self._moves:
             if move.verb != "click" and move.line in self._settled:
                 continue
@@ -89,7 +93,7 @@ class _PageMoves:
         twin, nodes = copy(self), self._nodes
         twin._nodes = (*nodes[:line], Node("searchbox", nodes[line].name), *nodes[line + 1 :])
         twin._known = self._known | {twin._nodes[line]}
-        for at in range(len(self._progress.uses[:_MOST_VALUES])):
+        for at in range(len(self._progress.uses[:MOST_VALUES])):
             yield twin._describe(Move(SUBMIT, line), at, -1)
 
     @cached_property
@@ -131,7 +135,7 @@ class _PageMoves:
             *self._moment,
         ]
         kind = f"{move.verb} {node.role if line else ''}"
-        label = self._label(line) if line else ""
+        label = self._forms.label(line) if line else ""
         what = f"{kind} {scene.blanked(label)}"
         what = f"{move.verb} search" if line and is_a_search(node) else what
         shape = look_of(use.text) if use and how < 0 else ""
@@ -151,9 +155,6 @@ class _PageMoves:
             [f"{self._layout.kind} {progress.unsent > 0} {progress.since_write == 0} {what}"],
         ]
 
-    def _label(self, line: int) -> str:
-        return self._nodes[line].name or self._layout.labels[line]
-
     def _element(self, line: int) -> list[float]:
         if line not in self._elements:
             self._elements[line] = self._measure(line)
@@ -162,14 +163,13 @@ class _PageMoves:
     def _measure(self, line: int) -> list[float]:
         progress, scene, layout, node = self._progress, self._scene, self._layout, self._nodes[line]
         holders = {self._nodes[each].role for each in layout.holders[line]}
-        series, form, mention = layout.series[line], self._form(line), scene.mentions[line]
-        fields = [each for each in self._fields if self._form(each) == form]
-        empty = [each for each in fields if not self._nodes[each].value]
-        buttons = [each for each in self._buttons if self._form(each) == form]
+        series, form, mention = layout.series[line], self._forms.of(line), scene.mentions[line]
+        fields, empty, buttons = form.fields, form.empty, form.buttons
+        is_field, end = bool(between(fields, line - 1, line + 1)), len(self._nodes)
         last = -1 if self._last is None else self._last
         address = node.url.partition("#")[0]
         return [
-            *progress.fit(self._label(line)),
+            *progress.fit(self._forms.label(line)),
             *progress.fit(url_outline(node.url).partition("?")[0])[1:3],
             *progress.fit(layout.labels[line])[:2],
             len(stems(node.name)),
@@ -179,61 +179,41 @@ class _PageMoves:
             *(role in holders for role in _HOLDERS),
             *(state in node.states for state in _STATES),
             is_a_search(node),
-            "required" in dict(node.properties) or node.name.endswith("*"),
+            is_required(node),
             dict(node.properties).get("multiline") == "true",
             "haspopup" in {key.lower() for key, _ in node.properties},
             bool(node.value) + bool(scene.relations(node.value)),
             node not in self._known,
             self._tried[node.role, node.name, node.url],
             (address in self._visited) + 2 * (address == scene.tree.address) if address else 0,
-            *(min(len(series), 30), min(series.index(line), 30), line / len(self._nodes)),
+            *(min(len(series), 30), min(between(series, -1, line), 30), line / end),
             layout.records[line] in scene.in_records,
             1 / (line - mention[1]) if mention else 0,
-            bool(mention) and not any(mention and mention[1] < each < line for each in series),
-            (line - last) ** -0.3 if 0 <= last < line and line not in fields else 0,
-            last >= 0 and self._form(last) == form,
-            *(len(fields), len(empty), sum(each < line for each in fields)),
-            sum(each < line for each in empty),
-            sum(last < each < line for each in buttons) * (line not in fields),
-            sum(each > line for each in buttons),
-            sum(each < line for each in buttons if each > max(fields, default=0)),
-            sum(bool(scene.relations(self._nodes[each].value)) for each in fields),
-            sum(
-                self._nodes[e].name.endswith("*") or "required" in dict(self._nodes[e].properties)
-                for e in empty
-            ),
-            sum(any(self._agreement(each, at) for each in fields) for at in self._pending),
-            sum(progress.fit(self._label(each))[2] > 0 for each in fields),
+            not between(series, mention[1], line) if mention else 0,
+            (line - last) ** -0.3 if 0 <= last < line and not is_field else 0,
+            last >= 0 and self._forms.of(last) is form,
+            *(len(fields), len(empty), between(fields, -1, line), between(empty, -1, line)),
+            between(buttons, last, line) * (not is_field),
+            between(buttons, line, end),
+            between(buttons, fields[-1] if fields else 0, line),
+            *form.totals,
         ]
 
     def _pair(self, line: int, at: int) -> list[float]:
         """How well a field and a value suit each other, beside their rivals."""
-        use, label = self._progress.uses[at], stems(self._label(line))
-        own = self._agreement(line, at)
-        fields = [e for e in self._fields if self._form(e) == self._form(line) and not self._nodes[e].value]
-        shape = (
-            bool(self._nodes[line].value) and self._nodes[line].value[0].isdigit() == use.text[:1].isdigit()
-        )
+        forms, use, held = self._forms, self._progress.uses[at], self._nodes[line].value
+        own, empty = forms.agreement(line, at), forms.of(line).empty
         return [
             own,
-            bool(use.lead) and use.lead[-1] in label,
-            own - max((self._agreement(each, at) for each in self._fields if each != line), default=0),
-            own - max((self._agreement(line, each) for each in self._pending if each != at), default=0),
+            bool(use.lead) and use.lead[-1] in stems(forms.label(line)),
+            own - forms.best_other_agreement(line, at),
+            own - max((forms.agreement(line, each) for each in forms.pending if each != at), default=0),
             len(set(use.lead) & set(stems(self._scene.tree.title))),
-            sum(each < line for each in fields) - sum(each < at for each in self._pending),
-            len(fields) - len(self._pending),
-            shape,
+            between(empty, -1, line) - between(forms.pending, -1, at),
+            len(empty) - len(forms.pending),
+            bool(held) and held[0].isdigit() == use.text[:1].isdigit(),
             len(use.text) / 20,
         ]
-
-    def _agreement(self, line: int, at: int) -> int:
-        use = self._progress.uses[at]
-        near = {*use.lead[-3:], *use.tail, *use.sorts}
-        return sum(stem in near for stem in stems(self._label(line)))
-
-    def _form(self, line: int) -> int:
-        holders = self._layout.holders[line]
-        return next((each for each in holders if self._nodes[each].role in ("form", "search", "dialog")), 0)
 
     @cached_property
     def _settled(self) -> set[int]:
@@ -244,11 +224,3 @@ class _PageMoves:
                 node = self._nodes[line]
                 found |= {line} if node.value == step.action.text and not is_a_search(node) else set()
         return found
-
-    @cached_property
-    def _buttons(self) -> list[int]:
-        return [each.line for each in self._moves if each.line and self._nodes[each.line].role == "button"]
-
-    @cached_property
-    def _pending(self) -> list[int]:
-        return [at for at, use in enumerate(self._progress.uses[:_MOST_VALUES]) if not use.is_used]
