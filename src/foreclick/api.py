@@ -24,6 +24,7 @@ from foreclick.core.protocols import (
     Site,
     WorldModel,
 )
+from foreclick.core.search_nodes import SearchNode
 from foreclick.core.tasks import Change, Event, Evidence, Grade, Task
 from foreclick.core.tree import Node, Tree
 from foreclick.core.types import (
@@ -34,7 +35,6 @@ from foreclick.core.types import (
     Observation,
     Prediction,
     Ranking,
-    SearchNode,
     Split,
     Step,
     Trajectory,

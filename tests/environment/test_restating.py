@@ -131,7 +131,7 @@ async def test_webarenas_own_mode_grades_the_first_answer_and_strict_the_second(
 async def test_an_mcp_client_is_told_and_asked(browser):
     seat = McpSession(browser, None, McpLimits())
     try:
-        assert f"Answer form: {ANSWER_FORM}\n" in await seat.open(ARENA_TASK)
+        assert f"Answer form: {ANSWER_FORM}\nMost actions: 40\n" in await seat.open(ARENA_TASK)
         assert f"Error: {RESTATE}\n" in (await seat.act(SENTENCE)).text
         value = arena_task(ARENA_TASK).checks[0].value
         assert (await seat.act(f"stop({value!r})")).text == "The task passed."

@@ -8,7 +8,8 @@ from playwright.async_api import expect
 from support.viewing import HOME, MARKUP, page_of, path, serving, stored
 
 from foreclick import export_view
-from foreclick.core.types import Candidate, Decision, SearchNode
+from foreclick.core.search_nodes import SearchNode
+from foreclick.core.types import Candidate, Decision
 from foreclick.viewer.search_tree import lay_out
 
 pytestmark = pytest.mark.anyio

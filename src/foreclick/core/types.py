@@ -9,12 +9,12 @@ from foreclick.core.actions import Action
 from foreclick.core.arguments import check_fields
 from foreclick.core.data_changes import Changes
 from foreclick.core.elements import ElementKey
+from foreclick.core.search_nodes import SearchNode
 from foreclick.core.tasks import ANSWER_FORM
 from foreclick.core.tree import Node, Tree, parse_tree
 
 SplitBy = Literal["state", "page", "site", "all"]
 Part = Literal["train", "validation", "test"]
-SearchStatus = Literal["pruned", "untried", "tried", "no effect", "repeat", "lost", "write", "end"]
 
 
 class OpenTab(NamedTuple):
@@ -287,29 +287,6 @@ class Cost(NamedTuple):
     completion_tokens: int = 0
     dollars: float = 0.0
     seconds: float = 0.0
-
-
-@dataclass(frozen=True)
-class SearchNode:
-    """One action in the tree of a search.
-
-    Attributes:
-        parent: The position in the tree of the action before it, or None for a first action.
-        action, chance: The action in words, and the chance that it was given beside its siblings.
-        status: "pruned", "untried" or "tried", or why its branch ends: it had "no effect", led to a "repeat"
-            of another state, was "lost" because a replay went astray, would "write" to a live site, or is an
-            answer and so an "end".
-        prediction, outcome: What the world model expected, and what a fork showed.
-        is_chosen: Whether it is on the branch that the agent went on to follow.
-    """
-
-    parent: int | None
-    action: str
-    status: SearchStatus
-    chance: float
-    prediction: str = ""
-    outcome: str = ""
-    is_chosen: bool = False
 
 
 @dataclass(frozen=True)

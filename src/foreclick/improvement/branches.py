@@ -9,9 +9,10 @@ from foreclick.core.actions import Action
 from foreclick.core.elements import move_key
 from foreclick.core.grammar import make_action
 from foreclick.core.protocols import Proposer
+from foreclick.core.search_nodes import SearchStatus
 from foreclick.core.tasks import Grade
 from foreclick.core.tree import Tree
-from foreclick.core.types import Context, SearchStatus, Trajectory
+from foreclick.core.types import Context, Trajectory
 
 _WIDTH = 12
 # In nats, for a write after which more checks fail, and as many. A later step may still need it.

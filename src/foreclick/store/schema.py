@@ -11,7 +11,8 @@ from typing import Any
 
 from foreclick.core.data_changes import Changes, changes_from_json, changes_to_json
 from foreclick.core.grammar import recorded_action
-from foreclick.core.types import Candidate, Cost, Decision, Prediction, Ranking, SearchNode
+from foreclick.core.search_nodes import SearchNode
+from foreclick.core.types import Candidate, Cost, Decision, Prediction, Ranking
 
 VERSION = 4
 FILE_NAME = "store.sqlite"

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from foreclick.core.types import SearchNode
+from foreclick.core.search_nodes import SearchNode
 
 _NOT_TRIED = ("untried", "pruned")
 

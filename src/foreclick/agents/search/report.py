@@ -10,8 +10,9 @@ from foreclick.core.data_changes import describe_data
 from foreclick.core.elements import in_words
 from foreclick.core.grammar import bundled_actions
 from foreclick.core.phrases import action_on_page
+from foreclick.core.search_nodes import SearchNode
 from foreclick.core.text import clip
-from foreclick.core.types import SearchNode, Step, Trajectory, Transition
+from foreclick.core.types import Step, Trajectory, Transition
 from foreclick.safety.masker import TYPING, Masker, hide_typed
 
 _LONGEST_TEXT = 400

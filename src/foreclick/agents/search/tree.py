@@ -8,7 +8,8 @@ from typing import NamedTuple
 from foreclick.agents.loops import WORTH_REPEATING, has_effect
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.elements import for_another_visit
-from foreclick.core.types import Candidate, Context, Observation, SearchStatus, Step
+from foreclick.core.search_nodes import SearchStatus
+from foreclick.core.types import Candidate, Context, Observation, Step
 
 _LEAST_CHANCE, _DEEPEST = 1e-6, 40
 _FORGIVEN = 0.25  # Of the doubt at a step, since it is often between actions that are equally good.

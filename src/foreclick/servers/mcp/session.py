@@ -252,6 +252,7 @@ class McpSession:
         facts = [
             ("Goal", task.goal if task else ""),
             ("Answer form", task.answer_form if task else ""),
+            ("Most actions", str(task.max_steps) if task else ""),
             ("Result", self._verdict),
             ("Error", error),
             *map(_outcome_fact, self._told[:_OUTCOMES_NAMED]),
