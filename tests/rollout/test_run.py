@@ -141,7 +141,7 @@ def test_the_command_takes_a_policy_from_the_working_folder(web, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"policy": "best"}, "reference, stale, idle, random or module:object"),
+        ({"policy": "best"}, "reference, stale, guess, idle, random or module:object"),
         ({"policy": "json:loads"}, "is no policy"),
         ({"policy": "mine.py:Agent"}, "Name its module"),
         ({"policy": "nowhere:Agent"}, "cannot be imported"),

@@ -110,7 +110,9 @@ def _meetup_cases(content: Content) -> Iterator[Case]:
         points = (
             round((spent.total() + welcome * len(everyone)) * content.chance.uniform(0.5, 0.6) / 500) * 500
         )
-        if stands_alone(ranked := _tours(meetups, spent, welcome, points)):
+        ranked = _tours(meetups, spent, welcome, points)
+        # In a list, a title with "and" would read as two.
+        if stands_alone(ranked) and not any(" and " in title for title in ranked[0].names):
             best = ranked[0].names
             check = MustInclude(values=tuple(sorted(best)), wrong=tuple(sorted({*topics} - best)))
             yield Case({"since": f"{since.day} {since:%B %Y}", "welcome": welcome, "points": points}, [check])
