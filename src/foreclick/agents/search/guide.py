@@ -20,7 +20,8 @@ def offers_of(
     if ranking:
         chances = reordered(chances, ranking.scores, share=0.5 if has_priors else 1)
     else:
-        raised = [each * (1 + _new_words(context, e)) for each, e in zip(chances, candidates, strict=True)]
+        lacking = _lacking_words(context) if any(each.prediction for each in candidates) else set()
+        raised = [each * (1 + _new_words(lacking, e)) for each, e in zip(chances, candidates, strict=True)]
         chances = [each * sum(chances) / (sum(raised) or 1) for each in raised]
     offers = sorted(map(WeighedCandidate, candidates, chances), key=lambda each: -each.chance)
     # The likeliest is always tried, since a model can be wrong.
@@ -42,13 +43,16 @@ def _is_idle(candidate: Candidate) -> bool:
     return says_nothing_changes(said.text) and (said.confidence is None or said.confidence >= _SURE)
 
 
-def _new_words(context: Context, candidate: Candidate) -> int:
-    """Count the goal's words that the action is predicted to bring up, and that the page lacks."""
+def _lacking_words(context: Context) -> set[str]:
+    """Return the goal's words that the page lacks."""
+    return _stems(context.goal) - _stems(" ".join(node.name for node in context.observation.parsed.nodes))
+
+
+def _new_words(lacking: set[str], candidate: Candidate) -> int:
+    """Count those that the action is predicted to bring up, and does not type itself."""
     if not candidate.prediction:
         return 0
-    shown = _stems(" ".join(node.name for node in context.observation.parsed.nodes))
-    new = _stems(context.goal) & _stems(candidate.prediction.text) - shown - _stems(candidate.action.text)
-    return min(len(new), _MOST_WORDS)
+    return min(len(lacking & _stems(candidate.prediction.text) - _stems(candidate.action.text)), _MOST_WORDS)
 
 
 def _stems(text: str) -> set[str]:

@@ -16,7 +16,7 @@ from foreclick.agents.linear.transfer import Transfer, progress_with
 from foreclick.agents.linear.transfer.answers import describe_answers
 from foreclick.agents.linear.transfer.ends import ENDINGS, MET, UNMET, describe_end
 from foreclick.agents.linear.transfer.moves import describe_moves
-from foreclick.agents.linear.transfer.progress import Progress, is_a_search
+from foreclick.agents.linear.transfer.progress import Progress, is_an_entry
 from foreclick.agents.linear.transfer.scorer import OptionTable, Scorer, ScorerExample
 from foreclick.agents.loops import is_worth_imitating
 from foreclick.core.actions import ANSWERS, Action
@@ -157,7 +157,7 @@ def _as_good(episode: Trajectory, position: int) -> set[Action | str]:
 def _is_entry(step: Step) -> bool:
     if not (step.action and (node := step.observation.target_of(step.action))):
         return False
-    return (bool(step.action.text) and not is_a_search(node)) or node.role in ("checkbox", "radio")
+    return is_an_entry(node, step.action.text)
 
 
 def _is_among(move: Move, text: str, good: set[Action | str], scene: Scene) -> bool:

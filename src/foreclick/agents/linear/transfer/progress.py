@@ -46,6 +46,11 @@ def is_a_search(node: Node) -> bool:
     return node.role == "searchbox" or (node.role in FIELD_ROLES and bool(SEARCHING.search(node.name)))
 
 
+def is_an_entry(node: Node, text: str) -> bool:
+    """Return whether an action with this text, or with none, fills in part of a form."""
+    return (bool(text) and not is_a_search(node)) or node.role in ("checkbox", "radio")
+
+
 def with_codes(goal: Goal) -> Goal:
     """Add the values that have no capital, digit or quotation marks, in the goal's order."""
     codes = (e for e in _CODE.findall(goal.text[:2000]) if not any(e in value.text for value in goal.values))
@@ -220,7 +225,7 @@ class Progress:
     def _note_action(self, node: Node, text: str) -> list[ValueUse]:
         """Return the values whose record it looked for or opened."""
         self.done.update(stems(node.name), stems(text) if node.role == "combobox" else ())
-        is_entry = (bool(text) and not is_a_search(node)) or node.role in ("checkbox", "radio")
+        is_entry = is_an_entry(node, text)
         self.unsent += is_entry
         related = self.scene.relations(text or node.name)
         named = [self.uses[at] for how, at in related if how == "is"] or self._named(text or node.name)
