@@ -9,6 +9,7 @@ from browser.driving import SAY, act, click, do, hurry, id_of, said, shows
 from support.patience import PATIENT
 from support.web import Reply, redirect
 
+from foreclick.browser.cdp import Session
 from foreclick.browser.observation import twins
 from foreclick.core.errors import ForkError
 
@@ -231,6 +232,26 @@ async def test_what_ticks_by_itself_is_no_difference_and_hides_none(show, kind):
         hurry(page, settle_seconds=4)
         with pytest.raises(ForkError, match=r"0\.\d+"):
             await assert_same_fork(page)
+
+
+async def test_a_tick_between_reading_the_dom_and_the_tree_is_no_difference(show, monkeypatch):
+    send = Session.send
+
+    def tick_after_each_snapshot(session, method, **parameters):
+        reply = send(session, method, **parameters)
+        if method == "DOMSnapshot.captureSnapshot":
+            send(session, "Runtime.evaluate", expression="window.tick?.()")
+        return reply
+
+    monkeypatch.setattr(Session, "send", tick_after_each_snapshot)
+    ticking = TICKING["banner"].replace("setInterval(", "setInterval(renew = ")
+    async with show(f"<div id=spot></div>{TALLY}<script>n = 0; {ticking}</script>") as page:
+        await click(page, "Add")
+        await page.evaluate("void (tick = renew)")  # Only the parent's reading is torn.
+        await do(page, "noop(900)")
+        async with page.fork() as fork:
+            await click(fork, "Tell")
+            assert await said(fork) == ["1"]
 
 
 @pytest.mark.parametrize(("late", "same"), [("Math.random()", True), ("window.luck", False)])

@@ -143,8 +143,8 @@ class Fingerprint:
         view, place = self.view, ""
         starts = {frame: self.place_of(frame) for frame in frames_of(view)}
         for line, body in zip(view.lines, view.bodies, strict=True):
-            # What is not in the DOM, such as a field's text, goes with the line before.
-            if (own := view.doms[line.frame].places.get(line.node)) is not None:
+            # What is no node, such as a style's text, goes with the line before.
+            if (own := view.readings[line.frame].places.get(line.node)) is not None:
                 place = starts[line.frame] + own
             fields = {lead: dequote(quoted) for lead, quoted in _FIELD.findall(line.rest)}
             what = f"{line.depth} {line.role}{_FIELD.sub('', line.rest)}"

@@ -7,6 +7,7 @@ the DOM says where to look. Any change whose reach is not certain gives None, an
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from foreclick.browser.cdp import Json, unless_refused
 from foreclick.browser.cdp.frames import Element, Frame
@@ -27,6 +28,18 @@ class FrameTree:
 
     dom: Dom
     nodes: Nodes
+
+    @cached_property
+    def places(self) -> dict[int, str]:
+        """The place of each node. One that came after the DOM was read has its holder's."""
+        places, stack = dict(self.dom.places), [(next(iter(self.nodes)), "")]
+        while stack:
+            key, place = stack.pop()
+            if node := self.nodes.get(key):
+                if number := node.get("backendDOMNodeId"):
+                    place = places.setdefault(number, place)
+                stack += ((each, place) for each in node.get("childIds", ()))
+        return places
 
 
 def by_id(nodes: Iterable[Json], dom: Dom) -> Nodes:
