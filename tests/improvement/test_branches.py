@@ -11,6 +11,7 @@ from foreclick.agents.train.recipes import POLICY_RECIPES
 from foreclick.core.checks import Exact
 from foreclick.improvement.branches import TaskSearch
 from foreclick.improvement.exploration import Exploration
+from foreclick.improvement.move_record import MoveRecord
 from foreclick.improvement.report import GradedEpisode
 from foreclick.rollout.outcomes import Effort, Outcome
 
@@ -36,7 +37,7 @@ def graded(world, wanted):
 
 def branches(wanted, unmet, told=()):
     async def explore():
-        search, found = TaskSearch(Undecided(), unmet, 8), list(told)
+        search, found = TaskSearch(Undecided(), unmet, 8, MoveRecord()), list(told)
         for each in told:
             await search.learn(*each)
         while not (found and found[-1][1].passed) and len(found) < 60:
@@ -98,7 +99,7 @@ def test_a_task_is_not_tried_again_after_it_wrote_to_a_live_site():
 
 def test_no_try_is_spent_on_an_action_that_the_steps_do_not_reach():
     async def explore():
-        search, found = TaskSearch(Undecided(), 1, max_steps=2), []
+        search, found = TaskSearch(Undecided(), 1, max_steps=2, moves=MoveRecord()), []
         while not search.is_exhausted and len(found) < 5:
             found.append(await play(search.next_branch().act, Catalogue("kitchen"), "Cook.", most=2))
             await search.learn(found[-1], Grade(failures=("No.",)))

@@ -18,6 +18,7 @@ from foreclick.graders.grade import Graders
 from foreclick.improvement.branches import TaskSearch
 from foreclick.improvement.episodes import EpisodeStore
 from foreclick.improvement.learners import TrainedAgent
+from foreclick.improvement.move_record import MoveRecord
 from foreclick.improvement.report import GradedEpisode, JudgeQuality, judge_quality
 from foreclick.llm.roles import Roles
 from foreclick.rollout.load import NamedPolicy
@@ -67,7 +68,10 @@ class Exploration:
         waiting: dict[str, list[Task]] = {}
         for task in tasks:
             waiting.setdefault(task.template or task.id, []).append(task)
-        searches = {task.id: TaskSearch(self.trained, self._unmet(task), task.max_steps) for task in tasks}
+        searches: dict[str, TaskSearch] = {}
+        for alike in waiting.values():
+            moves = MoveRecord()
+            searches |= {e.id: TaskSearch(self.trained, self._unmet(e), e.max_steps, moves) for e in alike}
         policy = NamedPolicy(f"cycle {self.cycle}", lambda task, arena: searches[task.id].next_branch())
         for number in range(_SEEDS_OF_A_CYCLE):
             first = [each[0] for each in waiting.values() if each]
@@ -82,10 +86,10 @@ class Exploration:
         """Learn from a branch. A write to a live site ends the search, since nothing can take it back."""
         grade, tries = branch.outcome.grade, sum(each.task.id == branch.task.id for each in self.tries)
         has_written = branch.outcome.writes and self.episodes.consent.writes_to_live_site(branch.task)
-        if not isinstance(grade, Grade) or grade.passed or has_written or tries >= self.recipe.tries:
+        if not isinstance(grade, Grade):
             return False
         run_sync(search.learn(self.episodes.store.trajectory(branch.episode), grade))
-        return not search.is_exhausted
+        return not (grade.passed or has_written or tries >= self.recipe.tries or search.is_exhausted)
 
     def _unmet(self, task: Task) -> int:
         """A judge gives one verdict, and so no credit for a part."""

@@ -31,13 +31,15 @@ Guide = Callable[[Context], Awaitable[Sequence[WeighedCandidate]]]
 class TreeNode:
     """An action, taken in its parent's state. Once it has been tried, `context` is what followed.
 
-    If that state had been reached before, `same_as` is the node that stands for it.
+    If that state had been reached before, `same_as` is the node that stands for it. A `surcharge` counts
+    against the action itself, and unlike its `cost` not against what follows it.
     """
 
     parent: "TreeNode | None"
     offer: WeighedCandidate
     status: SearchStatus
     cost: float = 0.0
+    surcharge: float = 0.0
     context: Context | None = None
     same_as: "TreeNode | None" = None
     children: list["TreeNode"] = field(default_factory=list)
@@ -59,7 +61,7 @@ class TreeNode:
     @property
     def score(self) -> float:
         """Higher is likelier."""
-        return -sum(each.cost for each in self.path)
+        return -sum(each.cost for each in self.path) - self.surcharge
 
     def action_on(self, seen: Observation) -> Action | None:
         """The action with the ids of another visit to its page. None if its element is not there."""
@@ -160,5 +162,11 @@ def _state_of(node: TreeNode) -> object:
     pages = [each.context.observation for each in node.path if each.context]
     keys = [node.path[0].before.observation.parsed.key, *(each.parsed.key for each in pages)]
     read = frozenset(keys) if len(set(keys)) < len(keys) else None
-    written = sorted(repr(each.changes.items) for each in pages if each.changes)
-    return keys[-1], read, *written, pages[-1].dialogs, node.action.name in WORTH_REPEATING and len(keys)
+    repeats = node.action.name in WORTH_REPEATING and len(keys)
+    return keys[-1], read, written_on_the_way(node), pages[-1].dialogs, repeats
+
+
+def written_on_the_way(node: TreeNode) -> tuple[str, ...]:
+    """Return what the actions from the root to a node changed in the site's data, whatever their order."""
+    changes = (each.context.observation.changes for each in node.path if each.context)
+    return tuple(sorted(repr(each.items) for each in changes if each))
