@@ -102,7 +102,7 @@ def serve(
     split: str | None = None,
     only: Sequence[str] = (),
     host: str = HOST,
-    port: int = 8378,
+    port: int = 8379,
     sessions: int = 16,
     max_chars: int = MAX_CHARS,
     announce: Callable[[str], None] = print,

@@ -35,12 +35,12 @@ def graded(world, wanted):
     return Grade(failures=(*unmet, *["Too much."] * (sorted(done) != sorted(set(done) & set(wanted)))))
 
 
-def branches(wanted, unmet, told=()):
+def branches(wanted, unmet, told=(), moves=None, proposer=None, graded=graded):
     async def explore():
-        search, found = TaskSearch(Undecided(), unmet, 8, MoveRecord()), list(told)
+        search, found = TaskSearch(proposer or Undecided(), unmet, 8, moves or MoveRecord()), list(told)
         for each in told:
             await search.learn(*each)
-        while not (found and found[-1][1].passed) and len(found) < 60:
+        while not (found and found[-1][1].passed) and len(found) < 60 and not search.is_exhausted:
             episode = await play(search.next_branch().act, world := Catalogue("kitchen"), "Cook.")
             found.append((episode, graded(world, wanted)))
             await search.learn(*found[-1])
@@ -62,6 +62,28 @@ def test_no_branch_is_played_twice_and_stored_ones_rebuild_the_tree():
 def test_a_write_that_meets_a_check_is_built_on():
     with_credit, without = (branches(["Freeze", "Serve"], unmet) for unmet in (2, 0))
     assert with_credit[-1][1].passed and len(with_credit) < len(without)
+
+
+def test_a_control_that_helped_in_one_task_is_pressed_first_in_the_next():
+    moves = MoveRecord()
+    first, second = (branches(["Serve"], 1, moves=moves) for _ in range(2))
+    assert len(first) > 1 and len(second) == 1 and second[0][1].passed
+
+
+class Guessing:
+    """It can answer on two pages, and would never give up."""
+
+    async def propose(self, context, count):
+        priors = {"stop('red')": 0.5, "stop('blue')": 0.2}
+        priors |= {} if context.history else {"fill('1', 'Red Rain', press_enter=True)": 0.3}
+        return [Candidate(parse_action(each), prior=prior) for each, prior in priors.items()]
+
+
+def test_a_wrong_answer_is_not_given_twice_and_giving_up_is_tried_once():
+    found = branches([], 1, proposer=Guessing(), graded=lambda *_: Grade(failures=("No.",)))
+    ends = Counter(each[-1] for each in actions(found) if each[-1] != "stop('')")
+    assert sorted(ends.values()) == [1, 1, 1]
+    assert actions(found)[1] == ("report_infeasible('The page does not say.')",)
 
 
 def explored(budget, is_live):

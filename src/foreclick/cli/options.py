@@ -56,7 +56,7 @@ Tasks = Annotated[str, Argument(metavar="TASKS", help="arena, arena-revisions, m
 TaskSplit = Annotated[
     str | None,
     Option(
-        help="On the arena: train, validation, unseen-instances or unseen-templates. "
+        help="On the arena: train, validation, unseen-instances, unseen-templates, foresight or hard. "
         "On arena-revisions: train or test."
     ),
 ]

@@ -88,7 +88,7 @@ def openenv(
     split: TaskSplit = None,
     only: Only = None,
     host: Annotated[str, Option(help="Any but loopback needs FORECLICK_API_TOKEN.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8378,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8379,
     sessions: Annotated[int, Option(min=1, help="The most clients at once.")] = 16,
     max_chars: Annotated[int, Option(min=400, help="Of a page in one observation.")] = 6000,
 ) -> None:
