@@ -11,6 +11,7 @@ from foreclick.core.tasks import ANSWER_FORM, RESTATE, Evidence
 from foreclick.core.text import digest
 from foreclick.core.types import Trajectory
 from foreclick.graders.grade import Graders
+from foreclick.improvement.improve import _goal_and_checks
 from foreclick.llm.roles import Roles
 
 pytestmark = pytest.mark.usefixtures("with_kept_apps", "with_kept_chromium")
@@ -34,6 +35,11 @@ def test_released_tasks_keep_their_ids_goals_checks_and_splits():
         digest(*sorted(e.model_dump_json(include=MEANING, exclude_defaults=True) for e in tasks))[:16]
         == "db1f68d94fcc69ec"
     )
+
+
+def test_a_released_improve_folder_still_knows_the_tasks():
+    tasks = [arena_task(name) for name, split in splits().items() if split not in ("foresight", "hard")]
+    assert digest(*map(_goal_and_checks, tasks))[:12] == "cbe518bfb190"
 
 
 def test_every_site_and_kind_of_task_is_there():

@@ -3,7 +3,14 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 Cell = str | int | float | None
 ChangeKind = Literal["insert", "update", "delete"]
@@ -90,6 +97,11 @@ class Rows(Record):
         if self.file and (unknown := {*self.where, *(self.columns or ())}.difference(FILE_CELLS)):
             raise ValueError(f"a file has no {min(unknown)!r}. It has: {', '.join(FILE_CELLS)}")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_an_empty_file(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """Released `improve` folders know their tasks by a digest of checks that had no such field."""
+        return {name: value for name, value in dump(self).items() if name != "file" or value}
 
 
 class Database(Record):
