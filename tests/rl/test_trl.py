@@ -33,7 +33,7 @@ class Adds:
     async def act(self, context):
         seen = context.observation
         plan = [f"goto('{seen.url}about')", "click('999')", "go_back()", "fill('{Note}', 'plum')"]
-        plan += ["click('{Add}')", "stop()"]
+        plan += ["click('{Add}')", "stop('Done')"]
         return plan[len(context.past)].format_map(ids_in(seen.tree))
 
 
@@ -101,11 +101,19 @@ def test_calls_of_one_turn_run_in_order_and_a_reply_has_only_the_change(factory)
 
 def test_bad_actions_are_the_models_own_and_use_up_its_steps(factory):
     (environment := factory()).reset(task="add")
-    bad = ["click('999')", None, "\ud83d", f"keyboard_type('{'a' * 20_000}')", "goto('file:///')"]
+    bad = ["click('999')", None, "\ud83d", f"keyboard_type('{'a' * 20_000}')\nnoop()", "goto('file:///')"]
     replies = [act(environment, each) for each in bad]
     replies += [asyncio.run(environment.observe(each)) for each in (999, "x")]
     assert all(each.startswith("Error: ") and len(each.encode()) < 300 for each in replies)
     assert (act(environment, "go_back()"), environment.get_reward()) == (OVER, 0)
+
+
+def test_a_reset_that_fails_leaves_no_earlier_reward(factory):
+    (environment := factory()).reset(task="add")
+    with pytest.raises(foreclick.ForeclickError, match="nowhere"):
+        environment.reset(task="nowhere")
+    with pytest.raises(foreclick.ForeclickError, match="Call reset first"):
+        environment.get_reward()
 
 
 def test_a_long_page_is_cut_and_the_rest_can_be_found(factory):

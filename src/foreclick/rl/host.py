@@ -94,7 +94,11 @@ class RolloutSlot:
 
     def reset(self, start: Start) -> RolloutTurn:
         host = self._host
-        task = host.tasks[start.task]
+        try:
+            task = host.tasks[start.task]
+        except ForeclickError:
+            self.close()  # Or the earlier rollout's reward would pass for this one's.
+            raise
         earlier, rollout = self._rollout, Rollout(host.groups, task, start, host.max_chars)
         self._rollout = rollout
 

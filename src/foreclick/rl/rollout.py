@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from foreclick.core.actions import INVALID, Action
 from foreclick.core.errors import ForeclickError, Unscored
-from foreclick.core.grammar import recorded_action
+from foreclick.core.grammar import bundled_actions, recorded_action
 from foreclick.core.tasks import Task
 from foreclick.core.types import Observation
 from foreclick.core.user_code import describe_crash
@@ -90,12 +90,14 @@ class Rollout:
             return self._end
 
     async def _step(self, action: Action) -> Observation:
+        first, *others = bundled_actions(action) or [action]  # An episode takes the first of several.
         # Key by key, a model's runaway text would pass the browser's deadline, and so escape its zero.
-        is_by_keys = action.name == "keyboard_type" or action.get("enable_autocomplete_menu")
-        if is_by_keys and len(action.text) > MAX_KEYS:
+        is_by_keys = first.name == "keyboard_type" or first.get("enable_autocomplete_menu")
+        if is_by_keys and len(first.text) > MAX_KEYS:
             seen = await self._episode.step(Action(INVALID))
             return replace(seen, error=f"Up to {MAX_KEYS} characters are typed key by key. Use a plain fill.")
-        return await self._episode.step(self._addresses.with_address(action))
+        first = self._addresses.with_address(first)
+        return await self._episode.step("\n".join(map(str, (first, *others))) if others else first)
 
     @asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:

@@ -13,10 +13,11 @@ from foreclick.core.concurrency import run_sync
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.progress import progress
 from foreclick.core.protocols import Policy
+from foreclick.core.tasks import Task
 from foreclick.core.types import Trajectory
 from foreclick.environment.browser import Browser
 from foreclick.environment.episode import Episode
-from foreclick.rl.starts import Addresses, Start, has_failed
+from foreclick.rl.starts import Addresses, Start, has_failed, play_prefix
 from foreclick.rl.tasks import TaskSource, TrainingTasks
 from foreclick.rollout.replay import retrace
 from foreclick.safety.masker import is_masked
@@ -116,11 +117,13 @@ async def _from_episodes(
             try:
                 async with browser.episode(known[first.task], seed=first.seed) as episode:
                     await play(episode)
-                    if (await episode.grade()).passed:
-                        found = _starts_along(first, episode.trajectory(), Addresses(browser.arena, episode))
-                        starts += list(found)[-(last or 0) :]
-                    else:
+                    if not (await episode.grade()).passed:
                         problems.append(f"{first.task} did not pass.")
+                        continue
+                    found = [*_starts_along(first, episode.trajectory(), Addresses(browser.arena, episode))]
+                while found[1:] and await _has_passed_already(browser, known[first.task], found[-1]):
+                    found.pop()
+                starts += found[-(last or 0) :]
             except Unscored as failure:
                 problems.append(f"{first.task} is unscored, by {failure}")
     if not starts:
@@ -128,6 +131,13 @@ async def _from_episodes(
     if problems:
         log.warning("%d of %d episodes gave no rows. %s", len(problems), len(plays), problems[0])
     return list(dict.fromkeys(starts))
+
+
+async def _has_passed_already(browser: Browser, task: Task, start: Start) -> bool:
+    """From such a start every rollout that does no harm gets the same reward, so none would teach."""
+    async with browser.episode(task, seed=start.seed) as episode:
+        await play_prefix(episode, start, Addresses(browser.arena, episode))
+        return (await episode.grade()).passed
 
 
 def _starts_along(start: Start, trajectory: Trajectory, addresses: Addresses) -> Iterator[Start]:
