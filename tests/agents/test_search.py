@@ -382,6 +382,35 @@ async def test_an_unlikely_write_to_a_live_site_does_not_beat_an_uncertain_answe
     assert [node.status for node in decision.tree if node.is_chosen] == ["tried", "end"]
 
 
+async def test_a_spent_budget_sends_no_unlikely_action_that_was_never_tried():
+    class Lost(Reader):
+        async def propose(self, context, count):
+            priors = dict.fromkeys(DOORS, 0.1) if context.history else self.priors
+            return [Candidate(clicks(context)[door], prior=prior) for door, prior in priors.items()]
+
+    (decision,) = await walk(Agent(Lost({"a": 0.6, "b": 0.3}), search=1), LiveMaze(Tally()), [], steps=1)
+    assert decision.taken.action == parse_action("click('1')")
+
+
+async def test_a_planned_write_is_planned_again_if_its_page_has_changed(browser, web):
+    class Remover:
+        async def propose(self, context, count):
+            if found := re.search(r"Old draft.*?\[(\d+)\] button", context.observation.tree, re.DOTALL):
+                return [Candidate(make_action("click", found[1]), prior=0.9)]
+            return [Candidate(clicks(context).get("Inbox", make_action("stop", "")), prior=0.9)]
+
+    rows = ["Old draft"]
+    row = "<li>{}<form method=post action=/remove/{}><button>Remove</button></form>"
+    web.serve(lambda _: "<ul>" + "".join(row.format(e, e.split()[0]) for e in rows), "/inbox")
+    agent = Agent(Remover(), search=10)
+    async with browser.episode(task_at(web.serve("<a href=/inbox>Inbox</a>")), allow_writes=True) as episode:
+        decision = await agent.decide(episode.context, episode)
+        rows.insert(0, "New invoice")
+        await episode.step(decision.taken.action)
+        await episode.step((await agent.decide(episode.context, episode)).taken.action)
+    assert web.writes == ["POST /remove/Old"]
+
+
 async def test_an_action_without_a_visible_effect_does_not_reach_its_siblings_fork():
     (decision,) = await walk(Agent(Reader({"c": 0.6, "a": 0.4}), search=20), LiveMaze(Tally()), [], steps=1)
     assert "Room a" in decision.tree[-1].action and "armed" not in decision.tree[-1].action

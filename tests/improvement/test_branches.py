@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 from types import SimpleNamespace
 
 from support.catalogues import Catalogue, play
@@ -14,6 +15,7 @@ from foreclick.improvement.exploration import Exploration
 from foreclick.improvement.move_record import MoveRecord
 from foreclick.improvement.report import GradedEpisode
 from foreclick.rollout.outcomes import Effort, Outcome
+from foreclick.safety.masker import bullets
 
 
 class Undecided:
@@ -84,6 +86,22 @@ def test_a_wrong_answer_is_not_given_twice_and_giving_up_is_tried_once():
     ends = Counter(each[-1] for each in actions(found) if each[-1] != "stop('')")
     assert sorted(ends.values()) == [1, 1, 1]
     assert actions(found)[1] == ("report_infeasible('The page does not say.')",)
+
+
+def test_a_branch_whose_text_was_stored_masked_is_still_found():
+    def masked(step):
+        return replace(step, action=parse_action(str(step.action).replace("Red Rain", bullets("Red Rain"))))
+
+    async def explore():
+        search, found = TaskSearch(Undecided(), 1, 8, MoveRecord()), []
+        for _ in range(4):
+            episode = await play(search.next_branch().act, Catalogue("kitchen"), "Cook.")
+            found.append((episode, Grade(failures=("No.",))))
+            await search.learn(replace(episode, steps=tuple(map(masked, episode.steps))), found[-1][1])
+        return found
+
+    unmasked = branches([], 1, graded=lambda *_: Grade(failures=("No.",)))
+    assert actions(asyncio.run(explore())) == actions(unmasked[:4])
 
 
 def explored(budget, is_live):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial, singledispatch
 from math import isnan
 
-from foreclick.agents.loops import drop_duplicates, find_futile_moves, is_stuck
+from foreclick.agents.loops import context_after, drop_duplicates, find_futile_moves, is_stuck
 from foreclick.agents.search import planner_of
 from foreclick.agents.search.guide import offers_of
 from foreclick.agents.search.tree import WeighedCandidate
@@ -17,7 +17,7 @@ from foreclick.core.elements import in_words, move_key
 from foreclick.core.errors import ForeclickError, Unscored
 from foreclick.core.excerpts import keep_notes
 from foreclick.core.protocols import Environment, Proposer, Ranker, WorldModel
-from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking, Step, Transition
+from foreclick.core.types import Candidate, Context, Decision, Prediction, Ranking, Transition
 from foreclick.core.user_code import CodeFailure, ask, check_type
 from foreclick.llm.usage import Costs, measure_cost
 
@@ -181,8 +181,10 @@ def check_settings(
     """Raise unless an agent can be made of these parts."""
     if not 1 <= best_of <= _MOST_CANDIDATES or lookahead < 0:
         raise ForeclickError(f"--best-of must be from 1 to {_MOST_CANDIDATES}, and --lookahead at least 0.")
-    if search < 0 or (search and lookahead):
-        raise ForeclickError("--search must be at least 0, and takes the place of --lookahead.")
+    if search < 0:
+        raise ForeclickError("--search must be at least 0.")
+    if search and lookahead:
+        raise ForeclickError("--search takes the place of --lookahead. Give one of the two.")
     if search:
         return
     if best_of == 1 and (has_ranker or has_world_model or lookahead):
@@ -205,9 +207,7 @@ async def look_ahead(
         after = await fork.step(action)
         told = [describe_outcome(Transition(context, action, after))]
         for _ in range(depth - 1):
-            step = Step(len(context.past), context.observation, action)
-            history, past = (*context.history, action), (*context.past, step)
-            context = replace(context, history=history, observation=after, past=past)
+            context = context_after(context, action, after)
             action = (await proposer.propose(context, 1))[0].action
             told.append(f"Then {in_words(after.parsed, action)}.")
             if not action.reaches_page:

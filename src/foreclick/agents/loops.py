@@ -41,6 +41,11 @@ def find_futile_moves(context: Context) -> dict[str, Step]:
     return futile
 
 
+def context_after(context: Context, action: Action, after: Observation) -> Context:
+    past = (*context.past, Step(len(context.past), context.observation, action))
+    return replace(context, history=(*context.history, action), observation=after, past=past)
+
+
 def has_effect(step: Step, after: Observation) -> bool:
     """Return whether a step's action did anything to the page or the data, or is one that need not."""
     if (

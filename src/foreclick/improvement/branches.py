@@ -7,7 +7,7 @@ from foreclick.agents.loops import drop_duplicates
 from foreclick.agents.search.guide import offers_of
 from foreclick.agents.search.tree import SearchTree, TreeNode, WeighedCandidate, written_on_the_way
 from foreclick.core.actions import ANSWERS, Action
-from foreclick.core.elements import move_key
+from foreclick.core.elements import ElementKey, move_key
 from foreclick.core.grammar import make_action
 from foreclick.core.protocols import Proposer
 from foreclick.core.search_nodes import SearchStatus
@@ -15,6 +15,7 @@ from foreclick.core.tasks import Grade
 from foreclick.core.tree import Tree
 from foreclick.core.types import Candidate, Context, Observation, Trajectory
 from foreclick.improvement.move_record import WORTH_OF_A_CHECK, MoveRecord
+from foreclick.safety.masker import has_mask
 
 _WIDTH = 12
 # In nats, for a write after which more checks fail, and as many. A later step may still need it.
@@ -165,8 +166,13 @@ def _end_key(end: TreeNode) -> object:
 
 
 def _child_with(node: TreeNode, action: Action, tree: Tree) -> TreeNode | None:
-    key = move_key(tree, action) or action
-    return next(
-        (e for e in node.children if (move_key(e.before.observation.parsed, e.action) or e.action) == key),
-        None,
-    )
+    """A stored action may have its text masked. It then stands for the first like one that is still open."""
+
+    def key(page: Tree, own: Action) -> object:
+        if not has_mask(action.text):
+            return move_key(page, own) or own
+        return own.name, ElementKey.of(page, own.target)
+
+    alike = [e for e in node.children if key(e.before.observation.parsed, e.action) == key(tree, action)]
+    still_open = (e for e in alike if any(each.status in _OPEN for each in (e, *e.descendants())))
+    return next(still_open, next(iter(alike), None))

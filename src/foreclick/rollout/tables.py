@@ -13,7 +13,7 @@ from foreclick.rollout.report import RunReport
 from foreclick.rollout.revision_metrics import RevisionReport
 from foreclick.safety.consent import list_writes
 
-EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding", "in forks"]
+EFFORT_COLUMNS = ["steps", "tokens in", "tokens out", "dollars", "seconds deciding", "steps in forks"]
 _REASONS_SHOWN, _REASON_CHARS = 5, 200
 
 

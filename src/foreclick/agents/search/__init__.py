@@ -65,12 +65,15 @@ class Planner:
         """None if the episode is no longer where the plan expects it."""
         if not self.plan:
             return None
-        expected, seen = self.plan[0].before, context.observation
+        node, expected, seen = self.plan[0], self.plan[0].before, context.observation
         if (expected.goal, len(expected.history)) != (context.goal, len(context.history)):
             return None
         if (expected.observation.parsed.page, expected.observation.error) != (seen.parsed.page, seen.error):
             return None
-        return self._next(seen) if self.plan[0].action_on(seen) else None
+        # On a page that has changed, the same button may be another record's, and an answer may be stale.
+        if not node.only_reads and expected.observation.parsed.key != seen.parsed.key:
+            return None
+        return self._next(seen) if node.action_on(seen) else None
 
     def _next(self, seen: Observation) -> Decision:
         """The candidates were proposed in a fork, whose ids may be others than this page's."""
@@ -95,7 +98,7 @@ def planner_of(agent: object, environment: Environment, budget: int) -> Planner:
 
 async def _best_end(tree: SearchTree, rank: Rank | None) -> TreeNode | None:
     """Return where the plan should lead. That is an untried action if every end is far less likely."""
-    ends, untried = tree.ends(), tree.best("untried")
+    ends, untried = tree.ends(), tree.untried_to_take()
     if not ends or (untried and untried[0].score > ends[0].score + _COST_OF_THE_REST):
         return next(iter(untried), None)
     finalists = [e for e in ends[:_MOST_FINALISTS] if e.score > ends[0].score - _SLACK_WITH_A_RANKER]

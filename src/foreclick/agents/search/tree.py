@@ -1,15 +1,15 @@
 """The tree of a search, and which action to try next. It takes no step itself, and knows no checks."""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import log
 from typing import NamedTuple
 
-from foreclick.agents.loops import WORTH_REPEATING, has_effect
+from foreclick.agents.loops import WORTH_REPEATING, context_after, has_effect
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.elements import for_another_visit
 from foreclick.core.search_nodes import SearchStatus
-from foreclick.core.types import Candidate, Context, Observation, Step
+from foreclick.core.types import Candidate, Context, Observation
 
 _LEAST_CHANCE, _DEEPEST = 1e-6, 40
 _FORGIVEN = 0.25  # Of the doubt at a step, since it is often between actions that are equally good.
@@ -63,6 +63,11 @@ class TreeNode:
         """Higher is likelier."""
         return -sum(each.cost for each in self.path) - self.surcharge
 
+    @property
+    def only_reads(self) -> bool:
+        """Whether it was tried, and wrote nothing."""
+        return self.status == "tried" and not (self.context and self.context.observation.changes)
+
     def action_on(self, seen: Observation) -> Action | None:
         """The action with the ids of another visit to its page. None if its element is not there."""
         return for_another_visit(self.action, self.before.observation.parsed, seen.parsed)
@@ -99,13 +104,10 @@ class SearchTree:
 
     async def record(self, node: TreeNode, after: Observation) -> None:
         """Note what an action really did, and propose what could follow it."""
-        before = node.before
-        step = Step(len(before.past), before.observation, node.action)
-        history, past = (*before.history, node.action), (*before.past, step)
-        node.context = replace(before, history=history, observation=after, past=past)
+        node.context = context_after(node.before, node.action, after)
         if after.blocked:
             node.status = "write"
-        elif not has_effect(step, after):
+        elif not has_effect(node.context.past[-1], after):
             node.status, node.same_as = "no effect", node.parent
         elif twin := self._likelier_twin(node):
             node.status, node.same_as = "repeat", twin
@@ -123,9 +125,15 @@ class SearchTree:
         What follows a write to a live site was not seen, so the search is no reason to prefer it. It counts
         only if the agent would have come to it anyway.
         """
-        return [
-            e for e in self.best("end", "write") if e.status == "end" or all(map(_is_first_choice, e.path))
-        ]
+        return [e for e in self.best("end", "write") if e.status == "end" or _is_first_choice_path(e)]
+
+    def untried_to_take(self) -> list[TreeNode]:
+        """Return the untried actions that a plan may end in, the likeliest first.
+
+        On a live site, whose data is unseen, any of them may be a write. So the rule of `ends` holds.
+        """
+        untried = self.best("untried")
+        return [e for e in untried if e.before.observation.changes is not None or _is_first_choice_path(e)]
 
     def next_after(self, node: TreeNode, *statuses: SearchStatus) -> TreeNode | None:
         """Return the child to go on with, or None if another branch has become more promising."""
@@ -150,6 +158,10 @@ class SearchTree:
             surprise = -log(offer.chance) * (self._weight_of_ends if status == "end" else 1)
             cost = surprise + _FORGIVEN * log(max(top, _LEAST_CHANCE)) - _USUAL_COST
             node.children.append(TreeNode(node, offer, status, cost))
+
+
+def _is_first_choice_path(node: TreeNode) -> bool:
+    return all(map(_is_first_choice, node.path))
 
 
 def _is_first_choice(node: TreeNode) -> bool:
