@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from foreclick.agents.loops import drop_duplicates
-from foreclick.agents.search.guide import offers_of
+from foreclick.agents.search.guide import chances_of
 from foreclick.agents.search.tree import SearchTree, TreeNode, WeighedCandidate, written_on_the_way
 from foreclick.core.actions import ANSWERS, Action
 from foreclick.core.elements import ElementKey, move_key
@@ -122,7 +122,8 @@ class TaskSearch:
 
     async def _guide(self, context: Context) -> list[WeighedCandidate]:
         proposed = drop_duplicates(await self._proposer.propose(context, _WIDTH), context.observation.parsed)
-        return offers_of(context, proposed, None, _WIDTH)
+        offers = map(WeighedCandidate, proposed, chances_of(proposed))
+        return sorted(offers, key=lambda each: -each.chance)[:_WIDTH]
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Tree search over forks. An agent searches, follows the best branch, and searches again if that goes astray.
 
-The `guide` weighs each state's candidates, the `tree` says which to try next, and `forks` try it.
+The `guide` weighs each state's candidates, the `tree` says which to try next, `forks` try it, and `evidence`
+weighs what came of it.
 """
 
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from math import exp, inf
 from weakref import finalize
 
+from foreclick.agents.search.evidence import evidence_for
 from foreclick.agents.search.forks import ForkSearch
 from foreclick.agents.search.guide import reordered
 from foreclick.agents.search.report import nodes_of, story_of
@@ -39,8 +41,11 @@ class Planner:
         if decision := self._follow(context):
             return decision
         self.plan = []
-        await (tree := SearchTree(guide, getattr(environment, "max_steps", inf))).start(context)
-        search = ForkSearch(tree, self.budget - self.steps, _SLACK_WITH_A_RANKER if rank else 0)
+        evidence, slack = evidence_for(context.goal), _SLACK_WITH_A_RANKER if rank else 0
+        await (tree := SearchTree(guide, getattr(environment, "max_steps", inf), evidence.worth)).start(
+            context
+        )
+        search = ForkSearch(tree, self.budget - self.steps, lambda at: evidence.hope(at) + slack)
         try:
             await search.run(environment)
         finally:

@@ -1,13 +1,15 @@
 """Growing a search tree in forks, within a budget of steps."""
 
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 from foreclick.agents.search.tree import SearchTree, TreeNode
 from foreclick.core.errors import ForkError
 from foreclick.core.protocols import Environment
-from foreclick.core.types import Observation
+from foreclick.core.types import Context, Observation
 
 _WORTH_HOLDING = 3  # A fork costs about as much as this many steps.
 
@@ -23,15 +25,16 @@ class _OpenFork(NamedTuple):
 class ForkSearch:
     """`steps` counts every action in a fork, also those that only return to a state.
 
-    The search ends once no untried action comes within `slack` of the best end, in nats.
+    The search ends once no untried action could beat the best end, even with the `slack` of its state.
     """
 
     tree: SearchTree
     budget: int
-    slack: float
+    slack: Callable[[Context], float]
     steps: int = 0
     refusal: str = ""
     _open: list[_OpenFork] = field(default_factory=list)
+    _slacks: dict[TreeNode | None, float] = field(default_factory=dict)
 
     async def run(self, environment: Environment) -> None:
         root = self.tree.root
@@ -46,15 +49,22 @@ class ForkSearch:
             await self._close_above(0)
 
     def _choose(self) -> TreeNode | None:
+        to_beat = self._to_beat()
         for node in self.tree.best("untried"):
-            if not self._is_promising(node):
-                break
-            if self.steps + len(node.path) - len(self._open[self._base(node)].node.path) <= self.budget:
+            if (
+                self._at_best(node) > to_beat
+                and self.steps + len(node.path) - len(self._open[self._base(node)].node.path) <= self.budget
+            ):
                 return node
         return None
 
-    def _is_promising(self, node: TreeNode) -> bool:
-        return all(node.score > each.score - self.slack for each in self.tree.ends()[:1])
+    def _to_beat(self) -> float:
+        return next((each.score for each in self.tree.ends()), -inf)
+
+    def _at_best(self, node: TreeNode) -> float:
+        if node.parent not in self._slacks:
+            self._slacks[node.parent] = self.slack(node.before)
+        return node.score + self._slacks[node.parent]
 
     def _base(self, node: TreeNode) -> int:
         """The position of the deepest open fork on the way to a node."""
@@ -84,7 +94,7 @@ class ForkSearch:
                 return
             await self.tree.record(node, page)
             node = self.tree.next_after(node, "untried")
-            node = node if node and self._is_promising(node) else None
+            node = node if node and self._at_best(node) > self._to_beat() else None
 
     async def _take(self, node: TreeNode, page: Observation) -> Observation | None:
         """None if the fork is not where the action was proposed."""

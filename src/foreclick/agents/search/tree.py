@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from math import log
 from typing import NamedTuple
 
@@ -86,15 +87,21 @@ class TreeNode:
 class SearchTree:
     """Best-first search: the likeliest untried action comes next, and a likely branch is followed on.
 
+    An action's cost falls by what it adds to the `worth` of the state, once that has been seen.
     `weight_of_ends` is how many steps an answer's chance counts for. Only there has the policy seen the whole
     result, so it is raised where nothing else can judge a branch. Going back costs a fork and a replay, so a
     branch is left only for one that is better by `stickiness`, in nats.
     """
 
     def __init__(
-        self, guide: Guide, max_steps: float, weight_of_ends: float = 2.5, stickiness: float = 1.5
+        self,
+        guide: Guide,
+        max_steps: float,
+        worth: Callable[[Context], float] = lambda _: 0,
+        weight_of_ends: float = 2.5,
+        stickiness: float = 1.5,
     ) -> None:
-        self._max_steps = max_steps
+        self._max_steps, self._worth = max_steps, worth
         self.root = TreeNode(None, WeighedCandidate(Candidate(Action("noop")), 1), "untried")
         self._guide, self._weight_of_ends, self._stickiness = guide, weight_of_ends, stickiness
         self._reached: dict[object, TreeNode] = {}
@@ -105,6 +112,7 @@ class SearchTree:
     async def record(self, node: TreeNode, after: Observation) -> None:
         """Note what an action really did, and propose what could follow it."""
         node.context = context_after(node.before, node.action, after)
+        node.cost -= self._worth(node.context) - self._worth(node.before)
         if after.blocked:
             node.status = "write"
         elif not has_effect(node.context.past[-1], after):
@@ -172,10 +180,11 @@ def _is_first_choice(node: TreeNode) -> bool:
 def _state_of(node: TreeNode) -> object:
     """The page and the data. A branch that came back to a page went to read, so its other pages count too."""
     pages = [each.context.observation for each in node.path if each.context]
-    keys = [node.path[0].before.observation.parsed.key, *(each.parsed.key for each in pages)]
-    read = frozenset(keys) if len(set(keys)) < len(keys) else None
-    repeats = node.action.name in WORTH_REPEATING and len(keys)
-    return keys[-1], read, written_on_the_way(node), pages[-1].dialogs, repeats
+    addresses = (each.parsed.address for each in (node.path[0].before.observation, *pages))
+    visited = [address for address, _ in groupby(addresses)]
+    read = frozenset(visited) if len(set(visited)) < len(visited) else None
+    repeats = node.action.name in WORTH_REPEATING and len(pages)
+    return pages[-1].parsed.key, read, written_on_the_way(node), pages[-1].dialogs, repeats
 
 
 def written_on_the_way(node: TreeNode) -> tuple[str, ...]:

@@ -51,6 +51,22 @@ def is_an_entry(node: Node, text: str) -> bool:
     return (bool(text) and not is_a_search(node)) or node.role in ("checkbox", "radio")
 
 
+def asks(goal: Goal) -> bool:
+    """Return whether a goal seems to want an answer or a page, and no change."""
+    has_question_mark, _, wants_a_page = _mood_of(goal)
+    return has_question_mark or wants_a_page
+
+
+def _mood_of(goal: Goal) -> list[bool]:
+    """Whether it has a question mark, has a word that asks, and begins as one that wants a page."""
+    is_question = "?" in re.sub(r'"[^"]*"|: .*', "", goal.text)
+    return [
+        is_question,
+        not _ASKING.isdisjoint(goal.words),
+        goal.words[:1] in (("open",), ("show",), ("go",)),
+    ]
+
+
 def with_codes(goal: Goal) -> Goal:
     """Add the values that have no capital, digit or quotation marks, in the goal's order."""
     codes = (e for e in _CODE.findall(goal.text[:2000]) if not any(e in value.text for value in goal.values))
@@ -131,10 +147,7 @@ class Progress:
 
     @cached_property
     def mood(self) -> list[bool]:
-        """Whether the goal has a question mark, has a word that asks, and begins as one that wants a page."""
-        said = self.scene.goal.words
-        is_question = "?" in re.sub(r'"[^"]*"|: .*', "", self.scene.goal.text)
-        return [is_question, not _ASKING.isdisjoint(said), said[:1] in (("open",), ("show",), ("go",))]
+        return _mood_of(self.scene.goal)
 
     def fit(self, text: str) -> list[float]:
         """How a text stands to the goal's own words: all of them, and those not yet acted on."""
