@@ -46,6 +46,12 @@ def test_a_record_is_not_saved_by_typing_its_name_into_a_new_one():
     assert worth(("fill('1', 'Blue Train')", page("Done", "playlists", name="Blue Train"))) < worth()
 
 
+def test_a_value_that_is_overwritten_is_no_longer_saved():
+    change = Change(table="playlists", before={"name": "Road trip"}, after={"name": "Blue Train"})
+    renamed = Observation("RootWebArea 'Done'", changes=Changes((change,)))
+    assert worth(MADE, ("click('2')", renamed)) <= worth(MADE)
+
+
 def test_a_question_gains_nothing_from_a_write():
     question = 'How long is the playlist "Road trip"?'
     assert worth(MADE, goal=question) < worth(goal=question)

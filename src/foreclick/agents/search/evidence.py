@@ -4,7 +4,7 @@ The weights were set by hand. They are in nats, as the policy's costs are, so a 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from foreclick.agents.linear.pages import spaced
 from foreclick.agents.linear.transfer.progress import asks, is_a_search, stems, with_codes
 from foreclick.core.actions import Action
 from foreclick.core.cache import PAGES, cached
-from foreclick.core.data_changes import Changes
 from foreclick.core.types import Context
 
 _SAVED_VALUE, _WORD_IN_TITLE, _MOST_IN_TITLE = 4.0, 1.0, 2.0
@@ -23,10 +22,14 @@ _MOST_HOPE = 6.0
 
 
 class _Write(NamedTuple):
-    """`is_named` if the goal has a word of one of its tables. `values` are the goal's that it saved."""
+    """`is_named` if the goal has a word of one of its tables. `values` are the goal's that it saved.
+
+    `lost` are those that it overwrote or deleted.
+    """
 
     is_named: bool
     values: set[str]
+    lost: set[str]
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,10 @@ class GoalEvidence:
         return {each for each in self._values if each in quoted or not (quoted and each.istitle())}
 
     def _saved(self, context: Context) -> set[str]:
-        named = (each for each in self._writes(context) if each.is_named)
-        return set() if asks(self.goal) else {value for each in named for value in each.values}
+        saved = set[str]()
+        for write in self._writes(context) if not asks(self.goal) else ():
+            saved = (saved | write.values if write.is_named else saved) - (saved & write.lost)
+        return saved
 
     def _writes(self, context: Context) -> Iterator[_Write]:
         """A row may hold only a value's id, so the title, the control and what was typed count too."""
@@ -84,9 +89,11 @@ class GoalEvidence:
                 typed |= self._values_in(action.text)
             if changes := after.changes:
                 control = before.target_of(action) if action else None
-                said = "\n".join((before.parsed.title, control.name if control else "", _cells_of(changes)))
-                values = (typed | self._values_in(said)) - (typed - self._texts_to_type)
-                yield _Write(any(word in e.table.lower() for word in self._words for e in changes), values)
+                old = self._values_in(_cells_of(each.before for each in changes))
+                new = self._values_in(_cells_of(each.after for each in changes))
+                near = self._values_in(f"{before.parsed.title}\n{control.name if control else ''}")
+                is_named = any(word in each.table.lower() for word in self._words for each in changes)
+                yield _Write(is_named, (typed | near | old | new) - (typed - self._texts_to_type), old - new)
             if changes or after.parsed.page != before.parsed.page:
                 typed = set()
 
@@ -105,7 +112,7 @@ def _cost_of(writes: Sequence[_Write]) -> float:
     if not any(each.is_named for each in writes):  # Then the tables' names say nothing.
         return 0
     cost, saved = 0.0, set[str]()
-    for is_named, values in writes:
+    for is_named, values, _ in writes:
         if not is_named:
             cost += _COST_OF_A_STRAY_WRITE
             continue
@@ -114,6 +121,5 @@ def _cost_of(writes: Sequence[_Write]) -> float:
     return cost
 
 
-def _cells_of(changes: Changes) -> str:
-    rows = (row for change in changes for row in (change.before, change.after) if row)
-    return "\n".join(str(cell) for row in rows for cell in row.values())
+def _cells_of(rows: Iterable[Mapping[str, object] | None]) -> str:
+    return "\n".join(str(cell) for row in rows if row for cell in row.values())
