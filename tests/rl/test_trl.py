@@ -254,7 +254,8 @@ def test_only_act_and_observe_become_tools():
 
 
 INTERRUPTED = """
-import asyncio, sys, foreclick.trl
+import signal, sys, foreclick.trl
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
 environment = foreclick.trl.environment_factory(sys.argv[1])()
 environment.reset(task="add")
 print(*{"torch", "trl", "mcp", "openenv"} & set(sys.modules), "ready", flush=True)

@@ -21,7 +21,7 @@ _COST_OF_A_WRITE, _COST_OF_A_STRAY_WRITE = 1.5, 3.0
 _MOST_HOPE = 6.0
 
 
-class _Write(NamedTuple):
+class _GoalWrite(NamedTuple):
     """`is_named` if the goal has a word of one of its tables. `values` are the goal's that it saved.
 
     `lost` are those that it overwrote or deleted.
@@ -80,7 +80,7 @@ class GoalEvidence:
             saved = (saved | write.values if write.is_named else saved) - (saved & write.lost)
         return saved
 
-    def _writes(self, context: Context) -> Iterator[_Write]:
+    def _writes(self, context: Context) -> Iterator[_GoalWrite]:
         """A row may hold only a value's id, so the title, the control and what was typed count too."""
         typed, pages = set[str](), [*(step.observation for step in context.past), context.observation]
         for step, after in zip(context.past, pages[1:], strict=True):
@@ -93,7 +93,9 @@ class GoalEvidence:
                 new = self._values_in(_cells_of(each.after for each in changes))
                 near = self._values_in(f"{before.parsed.title}\n{control.name if control else ''}")
                 is_named = any(word in each.table.lower() for word in self._words for each in changes)
-                yield _Write(is_named, (typed | near | old | new) - (typed - self._texts_to_type), old - new)
+                yield _GoalWrite(
+                    is_named, (typed | near | old | new) - (typed - self._texts_to_type), old - new
+                )
             if changes or after.parsed.page != before.parsed.page:
                 typed = set()
 
@@ -107,7 +109,7 @@ def evidence_for(goal: str) -> GoalEvidence:
     return GoalEvidence(with_codes(read_goal(goal, ())))
 
 
-def _cost_of(writes: Sequence[_Write]) -> float:
+def _cost_of(writes: Sequence[_GoalWrite]) -> float:
     """A write that joins a new value to a saved one, as in adding to a list just made, costs nothing."""
     if not any(each.is_named for each in writes):  # Then the tables' names say nothing.
         return 0
