@@ -37,7 +37,7 @@ class TaskSearch:
         self._failures: dict[TreeNode, int] = {}
         self._played: set[TreeNode] = set()
         self._wrong_ends: set[object] = set()
-        self._may_give_up = False
+        self._has_offered_to_give_up = False
 
     @property
     def is_exhausted(self) -> bool:
@@ -108,8 +108,8 @@ class TaskSearch:
     def _note_wrong_end(self, end: TreeNode) -> None:
         """The page on which an answer was likeliest may not have one, so giving up is tried there."""
         self._wrong_ends.add(_end_key(end))
-        if end.parent and end.action.text and not (self._may_give_up or written_on_the_way(end)):
-            self._may_give_up = True
+        if end.parent and end.action.text and not (self._has_offered_to_give_up or written_on_the_way(end)):
+            self._has_offered_to_give_up = True
             offer = WeighedCandidate(Candidate(_GIVE_UP), end.offer.chance)
             end.parent.children.append(replace(end, offer=offer, status="end", children=[]))
 

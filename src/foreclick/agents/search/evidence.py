@@ -41,13 +41,13 @@ class GoalEvidence:
         title, writes = context.observation.parsed.title, list(self._writes(context))
         in_title = len(self._words.intersection(stems(title))) + bool(self._values_in(title))
         worth = min(_WORD_IN_TITLE * in_title, _MOST_IN_TITLE)
-        return worth + _SAVED_VALUE * len(self._saved(context)) - _cost_of(writes)
+        return worth + _SAVED_VALUE * len(self._saved(writes)) - _cost_of(writes)
 
     def hope(self, context: Context) -> float:
         """Return how much a branch could still gain by saving the goal's other values."""
         if context.observation.changes is None or asks(self.goal):
             return 0
-        unsaved = len(self._values - self._saved(context))
+        unsaved = len(self._values - self._saved(self._writes(context)))
         return min((_SAVED_VALUE - _COST_OF_A_WRITE) * unsaved, _MOST_HOPE)
 
     def enters_a_new_value(self, context: Context, action: Action) -> bool:
@@ -56,7 +56,7 @@ class GoalEvidence:
         if action.name != "fill" or action.text not in self._texts_to_type or not field or is_a_search(field):
             return False
         shown = self._values_in("\n".join((tree.title, *(node.value for node in tree.nodes))))
-        is_new = action.text not in shown | self._saved(context)
+        is_new = action.text not in shown | self._saved(self._writes(context))
         return is_new and not (asks(self.goal) or self._words.isdisjoint(stems(tree.title)))
 
     @cached_property
@@ -74,9 +74,9 @@ class GoalEvidence:
         quoted = {each for each in self._values if re.search(f'["“]{re.escape(each)}["”]', self.goal.text)}
         return {each for each in self._values if each in quoted or not (quoted and each.istitle())}
 
-    def _saved(self, context: Context) -> set[str]:
+    def _saved(self, writes: Iterable[_GoalWrite]) -> set[str]:
         saved = set[str]()
-        for write in self._writes(context) if not asks(self.goal) else ():
+        for write in writes if not asks(self.goal) else ():
             saved = (saved | write.values if write.is_named else saved) - (saved & write.lost)
         return saved
 
